@@ -1,0 +1,158 @@
+"""How a table is written, from its first rows: delimiter, decimal mark, title and header."""
+
+import re
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+
+from gpudtw.files.columns import EDGE, LABEL_NAMES, ROW_NAMES, TIME_NAMES, is_word
+from gpudtw.files.text import numbered_lines, quoted, split_cells, to_number
+
+COMMENT = "# "
+
+_KNOWN_NAMES = (LABEL_NAMES | ROW_NAMES | TIME_NAMES) - {""}
+_DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
+_THOUSANDS_COMMA = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_INTEGER = re.compile(r"[-+]?\d+")
+
+Row = tuple[int, list[str]]
+
+
+@dataclass(frozen=True)
+class Layout:
+    delimiter: str | None
+    decimal: str
+    header: list[str]
+    first_line: int
+    first_rows: list[list[str]]
+
+
+def read_layout(path: Path) -> Layout:
+    lines = _first_lines(path)
+    delimiter = _delimiter([line[:2000] for _, line in lines[len(lines) // 2 :]])
+    split = [(number, row_cells(line.removeprefix(COMMENT), delimiter)) for number, line in lines]
+    comments = {number for number, line in lines if line.startswith(COMMENT)}
+    rows = [(number, [cell.strip() for cell in cells]) for number, cells in split if cells]
+    body = _below_title([row for row in rows if row[0] not in comments])
+    if not body:
+        raise ValueError(
+            "no rows of numbers were found; separate values by commas, semicolons, tabs or spaces"
+        )
+    if len(body) > 1 and _is_header(body, path):
+        header, body = body[0][1], body[1:]
+    else:
+        above = [cells for number, cells in rows if number < body[0][0]]
+        header = next((cells for cells in reversed(above) if _names_columns(cells, body)), [])
+    first_rows = [cells for _, cells in body]
+    return Layout(delimiter, _decimal_mark(body, delimiter), header, body[0][0], first_rows)
+
+
+def row_cells(line: str, delimiter: str | None) -> list[str]:
+    """The cells up to the last filled one. pandas writes a gap in a lone column as "", which stays."""
+    cells = split_cells(line, delimiter)
+    while cells and not cells[-1].strip() and line != '""':
+        cells.pop()
+    return cells
+
+
+def _first_lines(path: Path) -> list[tuple[int, str]]:
+    lines, size = [], 0
+    for number, line in numbered_lines(path):
+        if line.strip(",; \t"):
+            lines.append((number, line))
+            size += len(line)
+        if len(lines) >= 200 or (size > 200_000 and len(lines) >= 4):
+            break
+    return lines
+
+
+def _delimiter(lines: list[str]) -> str | None:
+    def numbers_found(delimiter: str) -> int:
+        cells = (cell for line in lines if delimiter in line.strip() for cell in line.split(delimiter)[:EDGE])
+        return sum(to_number(cell.strip(' "').replace(",", ".")) is not None for cell in cells)
+
+    best = max("\t;,|", key=numbers_found)
+    return best if numbers_found(best) else None
+
+
+def _ends(cells: list[str]) -> list[str]:
+    return cells if len(cells) <= 2 * EDGE else cells[:EDGE] + cells[-EDGE:]
+
+
+def _tally(cells: list[str]) -> tuple[int, int]:
+    """How many numbers and how many words."""
+    words = [is_word(cell) for cell in _ends(cells) if cell]
+    return len(words) - sum(words), sum(words)
+
+
+def _below_title(rows: list[Row]) -> list[Row]:
+    """The rows from the first one that holds numbers as the data does."""
+    usual = max((_tally(cells)[0] for _, cells in rows[-3:]), default=0)
+    for position, (_, cells) in enumerate(rows):
+        numbers, words = _tally(cells)
+        if not words or (numbers and (numbers > words or numbers >= usual or not is_word(cells[0]))):
+            return rows[position:]
+    return []
+
+
+def _names_columns(cells: list[str], body: list[Row]) -> bool:
+    """Whether a row above the data is its header rather than a title."""
+    if len(cells) in (len(body[0][1]), max(len(row) for _, row in body)):
+        return True
+    # Rows may end early, and "label,values" heads rows of any length.
+    names = cells if len(cells) > len(body[0][1]) else cells[:1] if len(cells) == 2 else []
+    return any(name.lower() in _KNOWN_NAMES for name in names)
+
+
+def _is_header(body: list[Row], path: Path) -> bool:
+    """Whether a first row with numbers in it names the columns, as pandas' 0, 1, 2, ... does."""
+    (line, cells), below = body[0], [row for _, row in body[1:]]
+    for position, cell in enumerate(cells):
+        # "target" may also be a class, which then comes again.
+        if cell.lower() in _KNOWN_NAMES and all(row[position : position + 1] != [cell] for row in below):
+            return True
+    steps = [cell for cell in cells if cell and not is_word(cell)]
+    start = next((n for n in (0, 1) if steps and all(s == str(i) for i, s in enumerate(steps, n))), None)
+    if start is None or len(cells) < max(map(len, below)):
+        return False
+    integers = [
+        bool(_INTEGER.fullmatch(cell)) for row in below for cell in _ends(row) if re.search(r"\d", cell)
+    ]
+    if len(cells) == 1:
+        if start == 1 or any(integers):
+            return False
+        warnings.warn(
+            f"{path}: the 0 on line {line} is read as a header; write 0.0 for a sample", stacklevel=5
+        )
+        return True
+    if not cells[0]:
+        return True
+    if len(steps) < 10:
+        if start == 1 or len(cells) > max(map(len, below)):
+            return False
+        if not all(integers):
+            return True
+    elif (start == 0 or len(steps) < len(cells)) and not _counts_up(below[0]):
+        return True
+    raise ValueError(
+        f"line {line}: {quoted(','.join(cells))} could be a header or a series; "
+        f"delete it if it is a header, or write its {start} as {start}.0"
+    )
+
+
+def _counts_up(cells: list[str]) -> bool:
+    numbers = [int(cell) for cell in cells if _INTEGER.fullmatch(cell)]
+    return len(numbers) > 2 and numbers == list(range(numbers[0], numbers[0] + len(numbers)))
+
+
+def _decimal_mark(body: list[Row], delimiter: str | None) -> str:
+    commas = [
+        (n, cell) for n, cells in body for cell in cells if "," in cell and _DECIMAL_COMMA.fullmatch(cell)
+    ]
+    if commas and delimiter != ";" and all(_THOUSANDS_COMMA.fullmatch(cell) for _, cell in commas):
+        line, cell = commas[0]
+        raise ValueError(
+            f"line {line}: the comma in {quoted(cell)} could mark decimals or thousands; "
+            "save the numbers with decimal points and no thousands marks"
+        )
+    return "," if commas else "."

@@ -1,0 +1,48 @@
+"""The entry point: picks a reader by the file's ending and names the file in its errors."""
+
+import os
+from pathlib import Path
+
+from gpudtw.files.arff import read_arff
+from gpudtw.files.binary import read_numpy
+from gpudtw.files.dataset import Dataset
+from gpudtw.files.table import read_table
+from gpudtw.files.ts import read_ts
+
+LABEL_OPTIONS = ("auto", "first", "last", "none", "index")
+
+_READERS = {
+    ".csv": read_table,
+    ".tsv": read_table,
+    ".txt": read_table,
+    ".ts": read_ts,
+    ".arff": read_arff,
+    ".npy": read_numpy,
+    ".npz": read_numpy,
+}
+
+
+def load(path: str | os.PathLike[str], *, labels: str = "auto") -> Dataset:
+    """Read a .csv, .tsv, .txt, .ts, .arff, .npy or .npz file as `(X, y)`.
+
+    `X` is (series, time) or (series, time, channels), or a list of arrays if lengths differ. `y` is None
+    for an unlabelled file. `labels` says where the labels are: "auto" follows the format's rule, "first" and
+    "last" name a column, "none" reads no labels, and "index" drops a table's first column before "auto".
+
+    A broken or ambiguous file is a ValueError that names the file and, where there is one, the line.
+    """
+    if labels not in LABEL_OPTIONS:
+        raise ValueError(f"labels must be one of {', '.join(LABEL_OPTIONS)}, not {labels!r}")
+    file = Path(path).expanduser()
+    reader = _READERS.get(file.suffix.lower())
+    try:
+        if reader is None:
+            raise ValueError(f"the ending gives the format, and must be one of {', '.join(_READERS)}")
+        if labels == "index" and reader is not read_table:
+            raise ValueError("labels 'index' applies only to .csv, .tsv and .txt files")
+        X, y = reader(file, labels)
+    except UnicodeDecodeError:
+        raise ValueError(f"{file}: this is not UTF-8 text; save it again as UTF-8") from None
+    except ValueError as error:
+        raise ValueError(f"{file}: {error}") from None
+    return X, None if labels == "none" else y

@@ -1,0 +1,64 @@
+"""Delimited text (.csv, .tsv, .txt): a series in each row, or one series in a lone column."""
+
+from pathlib import Path
+
+import numpy as np
+
+from gpudtw.files.columns import (
+    declared_roles,
+    first_column_role,
+    refuse_labels_in_last_column,
+    starts_with_row_numbers,
+)
+from gpudtw.files.dataset import (
+    Collection,
+    Dataset,
+    column,
+    empty_rows,
+    labels_from_numbers,
+    labels_from_text,
+    require_label,
+    require_samples,
+    stack_if_equal,
+    trim_padding,
+)
+from gpudtw.files.layout import read_layout
+from gpudtw.files.rows import line_of_row, read_rows
+
+
+def read_table(path: Path, labels: str) -> Dataset:
+    layout = read_layout(path)
+    roles = declared_roles(layout.header, layout.first_rows, labels)
+    X, cells = read_rows(path, layout, roles)
+    y = labels_from_text(cells, layout.decimal) if cells else None
+    if y is None and labels != "none":
+        X, y = _split_undeclared(
+            X, path, [name for j, name in enumerate(layout.header) if j not in roles.aside]
+        )
+        if y is not None and np.isnan(y).any():
+            require_label("", line_of_row(path, layout, int(np.isnan(y).argmax())))
+    elif y is not None and 0 not in roles.aside and starts_with_row_numbers(X):
+        X = _without_first(X)
+    if y is None and isinstance(X, np.ndarray) and X.shape[1] == 1:
+        X = X.T
+    for row in empty_rows(X):
+        require_samples(X[row], line_of_row(path, layout, row))
+    return trim_padding(X), y
+
+
+def _split_undeclared(X: Collection, path: Path, names: list[str]) -> Dataset:
+    """Take off an index and labels that only their values give away."""
+    role = first_column_role(X, path, names)
+    if role == "index":
+        X, names = _without_first(X), names[1:]
+        role = first_column_role(X, path, names)
+    if role == "label":
+        return _without_first(X), labels_from_numbers(column(X, 0))
+    refuse_labels_in_last_column(X, names)
+    return X, None
+
+
+def _without_first(X: Collection) -> Collection:
+    if isinstance(X, np.ndarray):
+        return X[:, 1:]
+    return stack_if_equal([row[1:] if len(row) > 1 else np.array([np.nan]) for row in X])

@@ -1,0 +1,64 @@
+"""Lines, cells and numbers, as every text format spells them."""
+
+import csv
+import math
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+ENCODING = "utf-8-sig"
+GAPS = frozenset({"", "?", "NaN", "nan", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "None"})
+
+
+def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank, numbered as an editor shows them."""
+    with path.open(encoding=ENCODING) as file:
+        for number, line in enumerate(file, 1):
+            if not line.isspace():
+                yield number, line.rstrip("\n")
+
+
+def quoted(text: str) -> str:
+    """The user's text for a message: short, and with control characters escaped."""
+    return repr(text if len(text) <= 40 else text[:37] + "...")
+
+
+def split_cells(line: str, delimiter: str | None) -> list[str]:
+    """Split at the delimiter, or at white space if it is None, outside quotes."""
+    if '"' not in line:
+        return line.split(delimiter)
+    if delimiter is None:
+        line, delimiter = " ".join(line.split()), " "
+    try:
+        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+    except csv.Error:  # A stray quote ran past the size limit of a cell; it is reported as a bad number.
+        return line.split(delimiter)
+
+
+def to_number(cell: str, decimal: str = ".") -> float | None:
+    """The cell's value, NaN for a gap, or None if it is anything else."""
+    cell = cell.strip()
+    if cell in GAPS:
+        return math.nan
+    # float() reads 1_2 as 12, and beside decimal commas a point may mark thousands.
+    if "_" in cell or (decimal == "," and "." in cell):
+        return None
+    try:
+        return float(cell.replace(decimal, "."))
+    except ValueError:
+        return None
+
+
+def to_samples(cells: Sequence[str], line: int, decimal: str = ".") -> np.ndarray:
+    if decimal == "." and "_" not in "".join(cells):
+        try:
+            return np.array(cells, dtype=np.float64)
+        except ValueError:
+            pass
+    values = [to_number(cell, decimal) for cell in cells]
+    if None in values:
+        spelling = " with a decimal comma, as the others are" if decimal == "," else ""
+        culprit = quoted(cells[values.index(None)].strip())
+        raise ValueError(f"line {line}: {culprit} is not a plain number{spelling}; correct or empty it")
+    return np.array(values, dtype=np.float64)

@@ -31,6 +31,7 @@ def assert_loaded(loaded, series, labels=None):
     X, y = loaded
     assert isinstance(X, np.ndarray if len(set(map(len, series))) == 1 else list)
     for found, expected in zip(X, series, strict=True):
+        assert found.flags.writeable
         np.testing.assert_array_equal(found, np.array(expected, dtype=np.float64), strict=True)
     assert (y if y is None else y.tolist()) == labels
 
@@ -76,9 +77,11 @@ def test_lone_column_is_one_series(read, index, name):
         assert_loaded(read(series.to_csv(**options)), [series])
 
 
-def test_lone_zero_above_floats_is_a_header_with_a_warning(read):
+def test_top_of_a_lone_column(read):
     with pytest.warns(UserWarning, match="read as a header"):
         assert_loaded(read(pd.Series(X[0]).to_csv(index=False)), X[:1])
+    assert_loaded(read("Run 7\n\nvalue\n0.5\n1.5\n2.5\n"), [[0.5, 1.5, 2.5]])
+    assert_loaded(read("date,value\n2024-01-01,\n2024-01-02,2\n"), [[NAN, 2]])
     assert_loaded(read("0\n3\n1\n"), [[0, 3, 1]])
 
 
@@ -98,7 +101,8 @@ def test_lone_zero_above_floats_is_a_header_with_a_warning(read):
         "Gestures,,,\n" + CLEAN,
         "label,400.5,401,401.5\n" + CLEAN,
         "label,values\n" + CLEAN,
-        "# label,a,b,c\n" + CLEAN,
+        "# label,a,b,c\n" + CLEAN + "# 3,0.5,0.5,0.5\n",
+        'Gestures,"May\n' + CLEAN,
     ],
 )
 def test_spellings_of_one_table(read, text):
@@ -142,6 +146,13 @@ def test_labels_option(read):
         (CLEAN + ",0.5,1.5,2.5\n", "line 4: the label is missing"),
         (CLEAN + "2,NaN,NaN,NaN\n", "line 4: the series has no values"),
         ("a,b\n0.5,1.5\n0.5,1.5,2.5\n", "line 3: 3 values, but the header names 2"),
+        ("value,note\n0.5,ok\n1.5,ok\n", "each labelled row has a single value"),
+        ("value\n0,5\n12\n-3,25\n", "line 2: the commas could separate two columns or mark decimals"),
+        ("value\n#DIV/0!\n0.5\n", "line 2: '#DIV/0!'"),
+        ("date,value\n2024-01-01,about 1\n2024-01-02,2\n2024-01-03,3\n", "line 2: 'about 1'"),
+        ("date;value\n2024-01-01;0,5\n2024-01-02;1.200,5\n", "line 3: '1.200,5'"),
+        ("date,value\n2024-01-01,1\n2024-01-02,2\nTotal,3\n", "the last row is a total"),
+        ("value\nabout 1\n2\n3\n4\n", "line 2: 'about'"),
         ("", "no rows of numbers"),
         ("a,b,c\n", "no rows of numbers"),
     ],
@@ -156,3 +167,9 @@ def test_large_table_is_exact_and_not_read_by_line(tmp_path, monkeypatch):
     values = np.random.default_rng(0).normal(size=(1100, 130)) * 1e-3
     pd.DataFrame(values).assign(label=["a", "b"] * 550).to_csv(tmp_path / "large.csv")
     assert_loaded(load(tmp_path / "large.csv"), values, ["a", "b"] * 550)
+
+
+def test_cell_that_spans_lines_is_refused(tmp_path):
+    (tmp_path / "a.csv").write_text('a,b,label\n0.5,1.5,"two\nlines"\n')
+    with pytest.raises(ValueError, match="line 2: a quote does not close"):
+        load(tmp_path / "a.csv")

@@ -13,7 +13,8 @@ LABEL_NAMES = frozenset({"label", "labels", "class", "classes", "class_label", "
 ROW_NAMES = frozenset({"", "unnamed: 0", "index", "idx", "id", "row", "series_id"})
 TIME_NAMES = frozenset({"time", "t", "date", "datetime", "timestamp", "step"})
 
-_DATE_OR_TIME = re.compile(r"\d{4}-\d\d\b|\d{1,4}([-/.])\d\d?\1\d{2,4}(?![\d,.])|\d\d?:\d\d")
+DATE_OR_TIME = re.compile(r"\d{4}-\d\d\b|\d{1,4}([-/.])\d\d?\1\d{2,4}(?![\d,.])|\d\d?:\d\d")
+_SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
 _LETTER = re.compile(r"[^\W\d_]")
 # Labels and indices stand near an end of the row, and a row may have millions of cells.
 EDGE = 16
@@ -32,10 +33,12 @@ class Roles:
 
 
 def is_word(cell: str) -> bool:
-    """Whether the cell is meant as text. A misspelt number such as 1'200 is not: it must be reported."""
+    """Whether the cell is meant as text. A misspelt number such as 1'200 or #DIV/0! is not: it is a fault."""
+    if _SPREADSHEET_ERROR.fullmatch(cell):
+        return False
     if to_number(cell) is not None or to_number(cell, ",") is not None:
         return False
-    return bool(_LETTER.search(cell) or _DATE_OR_TIME.match(cell) or not re.search(r"\d", cell))
+    return bool(_LETTER.search(cell) or DATE_OR_TIME.match(cell) or not re.search(r"\d", cell))
 
 
 def declared_roles(header: list[str], rows: list[list[str]], labels: str) -> Roles:
@@ -47,7 +50,7 @@ def declared_roles(header: list[str], rows: list[list[str]], labels: str) -> Rol
     last = len(header) - 1
     edges = [*range(min(width, EDGE)), *range(max(EDGE, width - EDGE), width)]
     cells = {j: [row[j] for row in rows if j < len(row)] for j in edges}
-    times = {j for j in edges if _mostly([bool(_DATE_OR_TIME.match(cell)) for cell in cells[j]])}
+    times = {j for j in edges if _mostly([bool(DATE_OR_TIME.match(cell)) for cell in cells[j]])}
     times |= {j for j, name in enumerate(names) if name in TIME_NAMES}
     index = times | {j for j, name in enumerate(names) if name in ROW_NAMES and (name or j == 0)}
     index |= {0} if labels == "index" else set()
@@ -70,7 +73,13 @@ def declared_roles(header: list[str], rows: list[list[str]], labels: str) -> Rol
     aside = index | named | text | {label}
     outer = {j for j in text if set(range(j)) <= aside or set(range(j, width)) <= aside}
     roles = Roles(label, frozenset((index | named | outer) - {label}))
-    if times and labels == "auto" and (width - len(roles.aside) > 1) == (label is None):
+    lone_column = width - len(roles.aside) == 1
+    if labels == "auto" and lone_column and label is not None:
+        raise ValueError(
+            "each labelled row has a single value; put a whole series in each row, "
+            "or set labels to 'none' to read the column of values as one series"
+        )
+    if labels == "auto" and times and not lone_column and label is None:
         raise ValueError(
             "a column of times suggests that rows are time steps, but each row is read as a series; "
             "keep one column of values or transpose the table, or if rows are series set labels to 'none'"

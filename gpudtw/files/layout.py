@@ -5,7 +5,7 @@ import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
-from gpudtw.files.columns import EDGE, LABEL_NAMES, ROW_NAMES, TIME_NAMES, is_word
+from gpudtw.files.columns import DATE_OR_TIME, EDGE, LABEL_NAMES, ROW_NAMES, TIME_NAMES, is_word
 from gpudtw.files.text import numbered_lines, quoted, split_cells, to_number
 
 COMMENT = "# "
@@ -44,6 +44,11 @@ def read_layout(path: Path) -> Layout:
         above = [cells for number, cells in rows if number < body[0][0]]
         header = next((cells for cells in reversed(above) if _names_columns(cells, body)), [])
     first_rows = [cells for _, cells in body]
+    if delimiter == "," and len(header) < 2 and _may_be_decimal_commas(first_rows):
+        raise ValueError(
+            f"line {body[0][0]}: the commas could separate two columns or mark decimals in one; "
+            "save the numbers with decimal points, or add a header that names both columns"
+        )
     return Layout(delimiter, _decimal_mark(body, delimiter), header, body[0][0], first_rows)
 
 
@@ -67,12 +72,15 @@ def _first_lines(path: Path) -> list[tuple[int, str]]:
 
 
 def _delimiter(lines: list[str]) -> str | None:
-    def numbers_found(delimiter: str) -> int:
-        cells = (cell for line in lines if delimiter in line.strip() for cell in line.split(delimiter)[:EDGE])
-        return sum(to_number(cell.strip(' "').replace(",", ".")) is not None for cell in cells)
+    def has_numbers(line: str, delimiter: str) -> bool:
+        cells = [cell.strip(' "') for cell in line.strip().split(delimiter)]
+        if delimiter == ",":
+            return len(cells) > 1 and any(to_number(cell) is not None for cell in _ends(cells))
+        return len(cells) > 1 and any(not is_word(cell) for cell in _ends(cells))
 
-    best = max("\t;,|", key=numbers_found)
-    return best if numbers_found(best) else None
+    # On a tie the comma loses, since it may be a decimal mark.
+    votes = {delimiter: sum(has_numbers(line, delimiter) for line in lines) for delimiter in "\t;|,"}
+    return max(votes, key=votes.__getitem__) if any(votes.values()) else None
 
 
 def _ends(cells: list[str]) -> list[str]:
@@ -87,10 +95,18 @@ def _tally(cells: list[str]) -> tuple[int, int]:
 
 def _below_title(rows: list[Row]) -> list[Row]:
     """The rows from the first one that holds numbers as the data does."""
-    usual = max((_tally(cells)[0] for _, cells in rows[-3:]), default=0)
-    for position, (_, cells) in enumerate(rows):
+    usual_numbers, usual_words = max((_tally(cells) for _, cells in rows[-3:]), default=(0, 0))
+    line_under_header = 0
+    for position, (line, cells) in enumerate(rows):
         numbers, words = _tally(cells)
-        if not words or (numbers and (numbers > words or numbers >= usual or not is_word(cells[0]))):
+        if numbers and line == line_under_header:
+            return rows[position:]
+        if not numbers and len(cells) == len(rows[-1][1]):
+            line_under_header = line + 1
+        like_the_rest = numbers >= usual_numbers and words <= usual_words
+        if not words or (numbers and (numbers > words or like_the_rest or not is_word(cells[0]))):
+            return rows[position:]
+        if usual_numbers and DATE_OR_TIME.match(cells[0]) and DATE_OR_TIME.match(rows[-1][1][0]):
             return rows[position:]
     return []
 
@@ -143,6 +159,13 @@ def _is_header(body: list[Row], path: Path) -> bool:
 def _counts_up(cells: list[str]) -> bool:
     numbers = [int(cell) for cell in cells if _INTEGER.fullmatch(cell)]
     return len(numbers) > 2 and numbers == list(range(numbers[0], numbers[0] + len(numbers)))
+
+
+def _may_be_decimal_commas(rows: list[list[str]]) -> bool:
+    pairs = all(
+        len(row) <= 2 and _INTEGER.fullmatch(row[0]) and "".join(["0", *row[1:]]).isdecimal() for row in rows
+    )
+    return pairs and len(rows) > 2 and not _counts_up([row[0] for row in rows])
 
 
 def _decimal_mark(body: list[Row], delimiter: str | None) -> str:

@@ -1,5 +1,7 @@
 """The rows of a table whose layout is known, as samples and label cells."""
 
+import mmap
+import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -14,11 +16,20 @@ from gpudtw.files.text import ENCODING, GAPS, numbered_lines, to_samples
 # Below this size, importing pandas takes longer than reading line by line.
 BULK_BYTES = 500_000
 
+_OPEN_QUOTE = re.compile(r'(^|[,;|\s])"[^"]*$')
+_TOTAL_ROW = re.compile(rb'[\r\n]"?(grand total|total|sum)"?[,;|\t][^\r\n]*[,;\s]*\Z', re.IGNORECASE)
+
 Rows = tuple[Collection, list[str]]
 
 
 def read_rows(path: Path, layout: Layout, roles: Roles) -> Rows:
-    bulk = _read_in_bulk(path, layout, roles) if path.stat().st_size >= BULK_BYTES else None
+    size = path.stat().st_size
+    if 0 in roles.dropped:  # Nothing else reads the index, where a spreadsheet names its totals.
+        with path.open("rb") as file:
+            file.seek(max(0, size - 65_536))
+            if _TOTAL_ROW.search(file.read()):
+                raise ValueError("the last row is a total, not data; delete it")
+    bulk = _read_in_bulk(path, layout, roles) if size >= BULK_BYTES else None
     return bulk or _read_by_line(path, layout, roles)
 
 
@@ -30,6 +41,8 @@ def _data_lines(path: Path, layout: Layout) -> Iterator[tuple[int, list[str]]]:
     for number, line in numbered_lines(path):
         is_data = number >= layout.first_line and not line.startswith(COMMENT)
         if is_data and (cells := row_cells(line, layout.delimiter)):
+            if '"' in line and line.count('"') % 2 and _OPEN_QUOTE.search(line):
+                raise ValueError(f"line {number}: a quote does not close; keep each cell on one line")
             yield number, cells
 
 
@@ -55,6 +68,8 @@ def _read_in_bulk(path: Path, layout: Layout, roles: Roles) -> Rows | None:
     width = max(map(len, layout.first_rows))
     if width > 20_000 or any(j >= width for j in roles.aside):  # pandas pays for every column
         return None
+    if _misleads_bulk_parsers(path, layout, check_rows=0 in roles.aside):
+        return None
     aside = sorted({j % width for j in roles.aside})
     # Before 3.1, pandas either misses the last digit of a float or is slower than NumPy.
     rounds_correctly = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
@@ -63,11 +78,19 @@ def _read_in_bulk(path: Path, layout: Layout, roles: Roles) -> Rows | None:
         X, y = (_parse_with_pandas if rounds_correctly else _parse_with_numpy)(path, layout, aside, label)
     except ValueError:
         return None
-    if any(cell.strip() in NO_LABEL or cell.startswith(COMMENT) for cell in set(y)):
+    if any(cell.strip() in NO_LABEL for cell in set(y)):
         return None
     # A row of bare delimiters is blank, not a series.
     is_regular = X.size and X.shape[1] == width - len(aside) and (width == 1 or not empty_rows(X))
     return (X, y) if is_regular else None
+
+
+def _misleads_bulk_parsers(path: Path, layout: Layout, check_rows: bool) -> bool:
+    """An open quote above the data would swallow rows, and a comment would pass for a label or an index."""
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
+        if any(text.readline().count(b'"') % 2 for _ in range(layout.first_line - 1)):
+            return True
+        return check_rows and text.find(b"\n" + COMMENT.encode()) >= 0
 
 
 def _parse_with_pandas(
@@ -81,7 +104,8 @@ def _parse_with_pandas(
         decimal=layout.decimal,
         header=None,
         skiprows=layout.first_line - 1,
-        dtype=None if label is None else {label: object},
+        # Without this, whole-numbered labels make a second block, and to_numpy copies everything.
+        dtype={label: object} if label is not None else None if aside else np.float64,
         na_values=list(GAPS),
         keep_default_na=False,
     )
@@ -89,8 +113,9 @@ def _parse_with_pandas(
     samples = frame.drop(columns=aside)
     if any(dtype.kind not in "iuf" for dtype in set(samples.dtypes)):
         raise ValueError("text among the samples")
-    # A lone column comes as a read-only view.
-    return samples.to_numpy(np.float64, copy=samples.shape[1] == 1), y
+    X = samples.to_numpy(np.float64)
+    X.setflags(write=True)  # pandas protects its views, but this frame ends here.
+    return X, y
 
 
 def _parse_with_numpy(
@@ -114,4 +139,6 @@ def _parse_with_numpy(
         encoding=ENCODING,
         ndmin=2,
     )
-    return np.delete(values, aside, axis=1) if aside else values, y
+    kept = np.delete(np.arange(values.shape[1]), aside)
+    is_contiguous = len(kept) and kept[-1] - kept[0] < len(kept)
+    return values[:, kept[0] : kept[-1] + 1] if is_contiguous else values[:, kept], y

@@ -33,7 +33,7 @@ def read_table(path: Path, labels: str) -> Dataset:
     y = labels_from_text(cells, layout.decimal) if cells else None
     if y is None and labels != "none":
         X, y = _split_undeclared(
-            X, path, [name for j, name in enumerate(layout.header) if j not in roles.aside]
+            trim_padding(X), path, [name for j, name in enumerate(layout.header) if j not in roles.aside]
         )
         if y is not None and np.isnan(y).any():
             require_label("", line_of_row(path, layout, int(np.isnan(y).argmax())))

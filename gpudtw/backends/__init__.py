@@ -1,0 +1,65 @@
+"""The choice of backend."""
+
+from typing import NamedTuple
+
+from gpudtw.arrays import Array, Home, is_cupy
+from gpudtw.backends import cpu
+from gpudtw.backends.cuda import CudaBackend, probe
+from gpudtw.backends.cuda.plans import LONGEST_SERIES
+from gpudtw.backends.protocol import Backend
+from gpudtw.options import Options
+from gpudtw.series import Collection
+
+CPU = cpu.CpuBackend()
+# Rough seconds, for deciding whether host arrays are worth sending to a GPU.
+START_UP, ROUND_TRIP, A_BYTE = 2.0, 2e-3, 3e-10
+
+
+class Job(NamedTuple):
+    cells: float
+    results: int
+    x: Collection
+    y: Collection
+
+
+def choose(options: Options, home: Home, job: Job) -> Backend:
+    if options.device == "cpu":
+        return CPU
+    if options.device == "auto" and home.gpu is None:
+        return _worthwhile_gpu(options, job) or CPU
+    named = options.device.partition(":")[2]
+    index = int(named) if named else home.gpu
+    if home.gpu is not None and index != home.gpu:
+        raise ValueError(f"The arrays are on cuda:{home.gpu}, but device is {options.device!r}. Move them there.")
+    if _longest(job) > LONGEST_SERIES:
+        raise ValueError(f'On a GPU a series may have up to {LONGEST_SERIES:,} steps. Pass device="cpu".')
+    return CudaBackend(probe.usable(index), resident=home.gpu is not None)
+
+
+def holding(array: Array) -> Backend:
+    """The backend of the device that an array is on."""
+    return CudaBackend(probe.usable(array.device.id), resident=True) if is_cupy(array) else CPU
+
+
+def _longest(job: Job) -> int:
+    return int(max(job.x.lengths.max(), job.y.lengths.max()))
+
+
+def _worthwhile_gpu(options: Options, job: Job) -> Backend | None:
+    dtype, channels = job.x.dtype, job.x.channels
+    overhead = ROUND_TRIP if probe.started() else START_UP
+    cpu_seconds = job.cells / cpu.cell_rate(dtype, channels)
+    if cpu_seconds < overhead or _longest(job) > LONGEST_SERIES:
+        return None
+    cpu_seconds /= min(options.threads(), job.results)
+    values = int(job.x.lengths.sum() + job.y.lengths.sum()) * channels + job.results
+    overhead += values * dtype.itemsize * A_BYTE
+    if cpu_seconds < overhead:
+        return None
+    try:
+        card = probe.usable(None)
+    except RuntimeError:
+        return None
+    if cpu_seconds < ROUND_TRIP + job.cells / card.cell_rate(dtype, channels):
+        return None  # float64 on a small card can be slower than many cores
+    return CudaBackend(card, resident=False)

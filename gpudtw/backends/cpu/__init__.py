@@ -1,0 +1,127 @@
+"""The CPU backend: serial SIMD kernels that release the GIL, run over tiles by a pool of threads.
+
+Numba's own threading layers abort under concurrent calls or after a fork, so they are not used.
+"""
+
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import numpy as np
+
+from gpudtw.arrays import Array, to_host_briefly
+from gpudtw.backends.cpu import arrange, batched, wavefront
+from gpudtw.backends.cpu.recurrence import ROWS
+from gpudtw.backends.cpu.vectors import REGISTER_BITS, lane_count, scratch
+from gpudtw.backends.protocol import Form, Tick, TileLimits
+from gpudtw.batch import Batch, Layout, Tables
+from gpudtw.series import TINY
+
+MOST_SCRATCH_VECTORS = 1 << 15  # beyond the caches, the wavefront is as fast and needs far less
+CELLS_BETWEEN_TICKS = 1 << 29
+SMALL_PAIR_CELLS = 1 << 26
+
+
+def cell_rate(dtype: np.dtype, channels: int) -> float:
+    """Roughly the cells a second of one core. It sizes tiles and picks the device, nothing more."""
+    return 1.2e9 * lane_count(dtype) * 2 / (channels + 1)
+
+
+class CpuBackend:
+    name = f"cpu ({REGISTER_BITS}-bit vectors)"
+
+    def tile_limits(self, dtype: np.dtype, channels: int) -> TileLimits:
+        rate = cell_rate(dtype, channels)
+        return TileLimits(rate * 2e-3, rate * 0.08, 1 << 16, (1 << 17) // channels)
+
+    def threads(self, allowed: int) -> int:
+        return allowed
+
+    def tile(self) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def receive(self, array: Array) -> np.ndarray:
+        return to_host_briefly(array)
+
+    def costs(self, x: Batch, y: Batch, layout: Layout, tick: Tick) -> np.ndarray:
+        dtype, tables = x.values.dtype, Tables.between(layout, x, y)
+        if layout is Layout.MATCHED:
+            pairs = np.repeat(np.arange(len(x), dtype=np.int32), 2).reshape(-1, 2)
+            costs, stride = np.empty(len(x), dtype), 0
+        else:
+            pairs = batched.matrix_order(len(x), len(y), layout is Layout.TRIANGLE, lane_count(dtype))
+            costs, stride = np.zeros((len(x), len(y)), dtype), len(y)
+
+        room = batched.scratch_vectors(tables.rows, tables.columns, x.channels)
+        if room <= MOST_SCRATCH_VECTORS and _batching_pays(tables, x.channels, lane_count(dtype)):
+            channels = None if x.channels == 1 else x.channels
+            flat = costs.reshape(-1)
+            batched.listed_costs(_fields(x), _fields(y), channels, pairs, stride, flat, scratch(room, dtype))
+            tick(len(pairs))
+        else:
+            for number, (row, column) in enumerate(pairs.tolist()):
+                radius = int(max(x.radii[row], y.radii[column]))
+                cost = _pair_cost(_series(x, row), _series(y, column), radius, tick)
+                costs[(row, column) if stride else number] = cost
+        return costs + costs.T if layout is Layout.TRIANGLE else costs
+
+    def place(
+        self, block: Array, rows: np.ndarray, columns: np.ndarray, result: Array, form: Form, size: int
+    ) -> None:
+        if form is Form.CONDENSED:
+            arrange.place_condensed(block, rows, columns, result, size)
+        else:
+            arrange.place(block, rows, columns, result, form is Form.MIRRORED)
+
+    def standardize(self, batch: Batch, result: Array) -> None:
+        arrange.standardize(_frozen(batch.values), batch.starts, batch.lengths, result)
+
+
+def small_pair_cost(x: np.ndarray, y: np.ndarray, radius: int) -> float:
+    """The cost of two unchecked (time, channels) series, or inf if they are long or their values need care."""
+    channels = x.shape[1]
+    if x.size * min(len(y), 2 * radius + 1 + abs(len(x) - len(y))) > SMALL_PAIR_CELLS:
+        return np.inf
+    x, y = _frozen(np.ascontiguousarray(x)), _frozen(np.ascontiguousarray(y))
+    return wavefront.whole_pair(x, y, None if channels == 1 else channels, radius, TINY)
+
+
+def _pair_cost(x: np.ndarray, y: np.ndarray, radius: int, tick: Tick) -> float:
+    """Sweeps a few strips at a time, so that a very long pair shows progress and heeds Ctrl-C."""
+    if len(x) < len(y):
+        x, y = y, x
+    channels, lanes = x.shape[1], lane_count(x.dtype)
+    width, strip_rows, ring_size = wavefront.plan(len(x), len(y), radius, channels, lanes)
+    ring, strip = np.empty(ring_size, x.dtype), width * lanes
+    begin = -len(y) // strip * strip
+    stride = strip * max(1, CELLS_BETWEEN_TICKS // (strip * strip_rows * channels))
+    x, y, depth = _frozen(x), _frozen(y), None if channels == 1 else channels
+    for left in range(begin, 0, stride):
+        right = min(0, left + stride)
+        cost = wavefront.sweep_strips(x, y, depth, radius, width, left, right, ring)
+        tick((left - right) / begin)
+    return cost
+
+
+def _batching_pays(tables: Tables, channels: int, lanes: int) -> bool:
+    """Compare the two kernels by the columns of four rows that each would compute."""
+    rows, columns = max(tables.rows, tables.columns), min(tables.rows, tables.columns)
+    batched_work = -(-tables.pairs // lanes) * (tables.cells + rows * lanes) / ROWS
+    width, strip_rows, _ = wavefront.plan(rows, columns, tables.radius, channels, lanes)
+    passes = strip_rows / ROWS
+    call = 1500 / channels
+    return batched_work < tables.pairs * (call + columns / (width * lanes) * passes * (width + wavefront.PASS_COLUMNS))
+
+
+def _frozen(array: np.ndarray) -> np.ndarray:
+    """A read-only view. Numba would otherwise compile each kernel for writable input as well."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def _fields(batch: Batch) -> tuple[Any, ...]:
+    return _frozen(batch.values), batch.starts, batch.lengths, batch.radii
+
+
+def _series(batch: Batch, index: int) -> np.ndarray:
+    return batch.values[batch.starts[index] : batch.starts[index] + batch.lengths[index]]

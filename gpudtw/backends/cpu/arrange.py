@@ -1,0 +1,53 @@
+"""Passes over series and results that involve no warping."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from gpudtw.backends.cpu.jit import kernel
+
+_SIDE = 16  # a transposed write stays in cache a square at a time
+
+
+@kernel
+def place(block: Any, rows: Any, columns: Any, result: Any, mirrored: bool) -> None:
+    for i in range(len(rows)):
+        line = result[rows[i]]
+        for j in range(len(columns)):
+            line[np.uintp(columns[j])] = block[i, j]
+    if mirrored:
+        for first in range(0, len(columns), _SIDE):
+            for i in range(len(rows)):
+                for j in range(first, min(first + _SIDE, len(columns))):
+                    result[np.uintp(columns[j]), np.uintp(rows[i])] = block[i, j]
+
+
+@kernel
+def place_condensed(block: Any, rows: Any, columns: Any, result: Any, size: int) -> None:
+    for i in range(len(rows)):
+        for j in range(len(columns)):
+            low, high = min(rows[i], columns[j]), max(rows[i], columns[j])
+            if low < high:
+                result[np.uintp(low * (2 * size - low - 3) // 2 + high - 1)] = block[i, j]
+
+
+@kernel
+def standardize(values: Any, starts: Any, lengths: Any, result: Any) -> None:
+    for start, length in zip(starts, lengths):  # noqa: B905 (Numba has no strict zip)
+        for channel in range(values.shape[1]):
+            series = values[start : start + length, channel]
+            peak = 0.0
+            for value in series:
+                peak = max(peak, abs(value))
+            # An exact scale keeps the squares in range, and a constant's deviations are exactly 0.
+            scale = math.ldexp(1.0, min(-math.frexp(peak)[1], 1000))
+            origin, mean, variance = series[0] * scale, 0.0, 0.0
+            for value in series:
+                mean += value * scale - origin
+            mean /= length
+            for value in series:
+                variance += (value * scale - origin - mean) ** 2
+            factor = math.sqrt(length / variance) if variance > 0 else 0.0
+            for step in range(length):
+                result[start + step, channel] = (series[step] * scale - origin - mean) * factor

@@ -1,0 +1,171 @@
+"""SIMD vectors as a Numba type over LLVM's, so that one source serves AVX-512, AVX2 and NEON.
+
+In memory, vectors are the rows of a C-ordered (count, lanes) array.
+"""
+
+import operator
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import config, types
+from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
+from numba.extending import intrinsic, models, overload, register_model
+
+_FEATURES = (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")
+REGISTER_BITS = 512 if "+avx512f" in _FEATURES else 256 if "+avx" in _FEATURES else 128
+VECTOR_BYTES = 2 * REGISTER_BITS // 8  # two registers hide the recurrence's latency
+_INT32 = ir.IntType(32)
+
+
+def lane_count(dtype: np.dtype) -> int:
+    return VECTOR_BYTES // dtype.itemsize
+
+
+class Vector(types.Type):
+    def __init__(self, dtype: Any) -> None:
+        self.dtype, self.count = dtype, VECTOR_BYTES * 8 // dtype.bitwidth
+        super().__init__(f"Vector({dtype}, {self.count})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.count))
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, row: Any) -> Any:
+    data = context.make_array(array_type)(context, builder, array).data
+    vector = context.get_value_type(Vector(array_type.dtype))
+    return builder.gep(builder.bitcast(data, vector.as_pointer()), [row])
+
+
+def _shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_INT32, len(lanes)), lanes))
+
+
+def _splat(builder: Any, scalar: Any, count: int) -> Any:
+    empty = ir.Constant(ir.VectorType(scalar.type, count), ir.Undefined)
+    return _shuffle(builder, builder.insert_element(empty, scalar, _INT32(0)), empty, [0] * count)
+
+
+@intrinsic
+def lanes_of(_: Any, array: Any) -> Any:
+    """The lanes in a vector of the array's elements, as a constant."""
+    count = Vector(array.dtype).count
+    return types.intp(array), lambda context, *_: context.get_constant(types.intp, count)
+
+
+@intrinsic
+def load(_: Any, array: Any, row: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, array, *args), align=4)
+
+    return Vector(array.dtype)(array, types.intp), emit
+
+
+@intrinsic
+def store(_: Any, array: Any, row: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.store(args[2], _address(context, builder, array, *args[:2]), align=4)
+        return context.get_dummy_value()
+
+    return types.void(array, types.intp, Vector(array.dtype)), emit
+
+
+@intrinsic
+def splat(_: Any, like: Any, scalar: Any) -> Any:
+    """`scalar` in every lane, with the element type of the array or vector `like`."""
+    vector = Vector(like.dtype)
+    return vector(like, like.dtype), lambda _, builder, __, args: _splat(builder, args[1], vector.count)
+
+
+@intrinsic
+def padding(_: Any, like: Any) -> Any:
+    """The largest finite value. It costs 0 against itself and overflows to +inf against a sample."""
+    largest = float(np.finfo(like.dtype.name).max)
+    return like.dtype(like), lambda context, *_: context.get_constant(like.dtype, largest)
+
+
+@intrinsic
+def shift_in(_: Any, vector: Any, scalar: Any) -> Any:
+    """Move each lane up by one, and put `scalar` in the first."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lanes = list(range(vector.count - 1, 2 * vector.count - 1))
+        return _shuffle(builder, _splat(builder, args[1], vector.count), args[0], lanes)
+
+    return vector(vector, vector.dtype), emit
+
+
+@intrinsic
+def last_lane(_: Any, vector: Any) -> Any:
+    last = _INT32(vector.count - 1)
+    return vector.dtype(vector), lambda _, builder, __, args: builder.extract_element(args[0], last)
+
+
+@intrinsic
+def smaller(_: Any, a: Any, b: Any) -> Any:
+    # Compare and select is one instruction; llvm.minnum adds NaN fix-ups.
+    return a(a, a), lambda _, builder, __, args: builder.select(builder.fcmp_ordered("<", *args), *args)
+
+
+@intrinsic
+def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        name, kind = f"llvm.fmuladd.v{a.count}f{a.dtype.bitwidth}", args[0].type
+        function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind] * 3), name)
+        return builder.call(function, args)
+
+    return a(a, a, a), emit
+
+
+@intrinsic
+def infinite_outside(_: Any, value: Any, position: Any, lowest: Any, span: Any) -> Any:
+    """`value` in the lanes where lowest <= position <= lowest + span, and +inf in the others."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        offset = builder.sub(_splat(builder, args[1], value.count), args[2])
+        infinity = _splat(builder, context.get_constant(value.dtype, np.inf), value.count)
+        return builder.select(builder.icmp_unsigned("<=", offset, args[3]), args[0], infinity)
+
+    return value(value, lowest.dtype, lowest, span), emit
+
+
+@intrinsic
+def as_integers(_: Any, array: Any) -> Any:
+    """A float array's memory as integers of the same width, so that their lanes line up."""
+    result = array.copy(dtype=types.Integer.from_bitwidth(array.dtype.bitwidth))
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        source = context.make_array(array)(context, builder, args[0])
+        target = context.make_array(result)(context, builder)
+        for field in ("nitems", "itemsize", "shape", "strides"):
+            setattr(target, field, getattr(source, field))
+        target.data = builder.bitcast(source.data, target.data.type)
+        return target._getvalue()
+
+    return result(array), emit
+
+
+def _define_operator(function: Any, instruction: str) -> None:
+    @intrinsic
+    def apply(_: Any, a: Any, b: Any) -> Any:
+        return a(a, a), lambda _, builder, __, args: getattr(builder, instruction)(*args)
+
+    overload(function, strict=False)(lambda a, b: (lambda a, b: apply(a, b)) if isinstance(a, Vector) else None)
+
+
+_define_operator(operator.add, "fadd")
+_define_operator(operator.sub, "fsub")
+_define_operator(operator.mul, "fmul")
+
+
+def scratch(count: int, dtype: np.dtype) -> np.ndarray:
+    """Room for `count` vectors, aligned to cache lines."""
+    lanes = lane_count(dtype)
+    memory = np.empty((count + 2) * lanes, dtype)
+    first = -memory.ctypes.data % 64 // dtype.itemsize
+    return memory[first : first + count * lanes].reshape(count, lanes)

@@ -1,0 +1,141 @@
+"""One pair: the SIMD lanes lie along an anti-diagonal.
+
+The table is cut into strips of columns. In a strip each lane owns `width` adjacent columns and runs
+four rows behind the lane to its left; the last lane leaves its right edge for the next strip.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numba.extending import register_jitable
+
+from gpudtw.backends.cpu.jit import inlined, kernel
+from gpudtw.backends.cpu.recurrence import ROWS, band_limits, four_rows
+from gpudtw.backends.cpu.vectors import (
+    VECTOR_BYTES,
+    as_integers,
+    lanes_of,
+    last_lane,
+    load,
+    padding,
+    shift_in,
+    splat,
+    store,
+)
+
+CACHE_VECTORS = 24 * 1024 // VECTOR_BYTES  # what a strip may keep in the first-level cache
+PASS_COLUMNS = 4  # starting a pass takes about as long as this many columns
+
+
+@register_jitable
+def plan(rows: int, columns: int, radius: int, channels: int, lanes: int) -> tuple[int, int, int]:
+    """The columns a lane, the rows that a strip visits, and the size of the ring.
+
+    A wide strip starts fewer passes; a narrow one visits less outside the band. Each strip pays once
+    to fill its pipeline, so callers make the longer series the rows.
+    """
+    width = max(2, CACHE_VECTORS // (channels + 1))
+    band = 2 * radius + 1 + rows - columns
+    if band < rows:
+        width = min(width, 1 + int(math.sqrt(PASS_COLUMNS * (band / lanes + ROWS) / channels)))
+    strips = -(-columns // (width * lanes))
+    width = -(-columns // (strips * lanes))
+    strip_rows = min(rows, band + width * lanes) + (lanes + 2) * ROWS
+    return width, strip_rows, 1 << math.frexp(float(strip_rows))[1]
+
+
+@kernel
+def whole_pair(x: np.ndarray, y: np.ndarray, channels: int | None, radius: int, tiny: float) -> float:
+    """The cost of a pair, or inf unless its values are finite, below the padding and not all tiny."""
+    if len(x) < len(y):
+        x, y = y, x
+    unusable, sizeable = False, False
+    for series in (x, y):
+        for value in series.flat:
+            unusable |= not abs(value) < padding(x)
+            sizeable |= abs(value) >= tiny
+    if unusable or not sizeable:
+        return np.inf
+    width, _, ring_size = plan(len(x), len(y), radius, x.shape[1], lanes_of(x))
+    strip = width * lanes_of(x)
+    ring = np.empty(ring_size, x.dtype)
+    return sweep_strips(x, y, channels, radius, width, -len(y) // strip * strip, np.intp(0), ring)
+
+
+@kernel
+def sweep_strips(
+    x: np.ndarray, y: np.ndarray, channels: int | None, radius: int, width: int, begin: int, end: int, ring: np.ndarray
+) -> float:
+    """Sweep the strips from column `begin` to `end`, counted from the end, and return the last cell.
+
+    `ring` carries a strip's right edge to the next one, across calls too. Its size is a power of two.
+    """
+    n, m, depth, lanes = len(x), len(y), x.shape[1], lanes_of(ring)
+    memory = np.empty((width * (depth + 1) + ROWS * depth + 4) * lanes, ring.dtype)
+    first = -np.intp(memory.ctypes.data) % 64 // memory.itemsize
+    scratch = memory[first : first + len(memory) - 2 * lanes].reshape(-1, lanes)
+    cost = np.inf
+    for left in range(begin, end, width * lanes):
+        cost = _sweep_strip(x, y, channels, band_limits(n, m, radius), left, width, ring, scratch)
+    return cost
+
+
+@inlined
+def _sweep_strip(
+    x: Any, y: Any, channels: int | None, limits: Any, left: int, width: int, ring: Any, scratch: Any
+) -> float:
+    n, m, lanes = len(x), len(y), lanes_of(ring)
+    depth = 1 if channels is None else channels
+    lowest, highest = limits
+    notes, x_block = as_integers(scratch), scratch[2:]
+    cells, y_block = scratch[2 + ROWS * depth :], scratch[2 + ROWS * depth + width :]
+    pad, right, lag = padding(x), left + lanes * width, (lanes - 1) * ROWS
+
+    for lane in range(lanes):
+        notes[0, lane] = lowest - lane * (width + ROWS)
+        for j in range(width):
+            column = left + lane * width + j + m
+            cells[j, lane] = np.inf if column >= 0 else 0
+            for c in range(depth):
+                y_block[j * depth + c, lane] = y[column, c] if column >= 0 else pad
+    for k in range(ROWS * depth):
+        store(x_block, k, splat(x, pad))
+    right0 = right1 = right2 = right3 = load(cells, width - 1)
+    corner = shift_in(right3, 0 if left + m <= 0 else np.inf)
+    band = load(notes, 0), splat(notes, highest - lowest)
+
+    ring_end = min(0, left - lowest) if left + m > 0 else -n - ROWS
+    mask = len(ring) - 1
+    for i in range(max(-n, left - highest - 1) & -ROWS, min(0, (right - lowest + ROWS - 1) & -ROWS) + lag, ROWS):
+        for r in range(ROWS):
+            for c in range(depth):
+                sample = x[np.uintp(i + r + n), c] if -n <= i + r < 0 else pad
+                store(x_block, r * depth + c, shift_in(load(x_block, r * depth + c), sample))
+        left0 = shift_in(right0, _beside(ring, i, ring_end, n, left + m))
+        left1 = shift_in(right1, _beside(ring, i + 1, ring_end, n, left + m))
+        left2 = shift_in(right2, _beside(ring, i + 2, ring_end, n, left + m))
+        left3 = shift_in(right3, _beside(ring, i + 3, ring_end, n, left + m))
+        free = left - i - ROWS + 1 >= lowest and right - 1 - i + lag <= highest
+        right0, right1, right2, right3 = four_rows(
+            x_block,
+            0,
+            y_block,
+            channels,
+            (0, width, 0, width if free else 0),
+            (cells, 0, 0),
+            (corner, left0, left1, left2, left3),
+            (left - i, band[0], band[1]),
+        )
+        corner, at = left3, np.uintp((i - lag) & mask)
+        ring[at], ring[at + np.uintp(1)] = last_lane(right0), last_lane(right1)
+        ring[at + np.uintp(2)], ring[at + np.uintp(3)] = last_lane(right2), last_lane(right3)
+    return last_lane(right3)
+
+
+@inlined
+def _beside(ring: Any, row: int, ring_end: int, n: int, columns_before: int) -> float:
+    """The cell left of the strip."""
+    if row < ring_end:
+        return ring[np.uintp(row & (len(ring) - 1))]
+    return 0 if row < -n and columns_before <= 0 else np.inf

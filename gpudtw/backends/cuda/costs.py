@@ -1,0 +1,92 @@
+"""Packs batches on a GPU and launches the wavefront kernels on them."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpudtw.arrays import Array
+from gpudtw.backends.cuda import plans
+from gpudtw.backends.cuda.cards import WARPS_A_BLOCK, Card
+from gpudtw.backends.cuda.plans import CHUNK, ROWS, Plan
+from gpudtw.backends.cuda.source import instance
+from gpudtw.backends.protocol import Tick
+from gpudtw.batch import Batch, Layout, Tables
+
+ENTRY = np.dtype([("start", np.int64), ("length", np.int32), ("radius", np.int32)])
+LAUNCHES_BETWEEN_TICKS = 128
+
+
+class Packed(NamedTuple):
+    """A batch in the layout of kernels/packed.cuh."""
+
+    samples: Array
+    entries: Array
+
+
+def pack(card: Card, batch: Batch) -> Packed:
+    count, dtype = len(batch), batch.values.dtype
+    sizes = ((batch.lengths + 2 * CHUNK - 1) & -CHUNK) * batch.channels
+    ends = np.cumsum(sizes)
+    table = np.empty(3 * count, np.int64)  # one upload for both the entries and the starts
+    entries = table[: 2 * count].view(ENTRY)
+    entries["start"], entries["length"], entries["radius"] = ends - sizes, batch.lengths, batch.radii
+    table[2 * count :] = batch.starts
+    uploaded = card.cupy.asarray(table)
+    packed = Packed(card.cupy.empty(int(ends[-1]), dtype), uploaded[: 2 * count].reshape(count, 2))
+    layers = min(1024, 1 + int(ends[-1]) // count // 2048)
+    arguments = batch.values, uploaded[2 * count :], packed.entries, count, batch.channels, packed.samples
+    card.launch(instance("pack", dtype), count, *arguments, layers=layers)
+    return packed
+
+
+def costs(card: Card, x: Batch, y: Batch, layout: Layout, tick: Tick) -> Array:
+    dtype, tables = x.values.dtype, Tables.between(layout, x, y)
+    left = pack(card, x)
+    right = left if y is x else pack(card, y)
+    shape = (len(x),) if layout is Layout.MATCHED else (len(x), len(y))
+    result = (card.cupy.zeros if layout is Layout.TRIANGLE else card.cupy.empty)(shape, dtype)
+    job = *left, *right, x.channels, layout, len(y), tables.pairs, result
+    plan = plans.choose(tables, dtype, x.channels, card.multiprocessors)
+    _LAUNCHERS[plan.family](card, plan, tables, job, tick)
+    return result
+
+
+def _band(card: Card, plan: Plan, tables: Tables, job: tuple[Any, ...], tick: Tick) -> None:
+    card.launch(plan.kernel, -(-tables.pairs // (32 // plan.group)), *job, plan.group)
+    tick(tables.pairs)
+
+
+def _strips(card: Card, plan: Plan, tables: Tables, job: tuple[Any, ...], tick: Tick) -> None:
+    dtype, strip, per_warp = job[0].dtype, plan.width * plan.group, 32 // plan.group
+    warps, ring_size = -(-tables.pairs // per_warp), 0
+    if strip < tables.columns:  # warps then take turns, so that only the running ones need rings
+        # A warp visits the union of its pairs' bands, which is at most twice as wide as the widest.
+        ring_size = _ring_size(min(tables.rows, 2 * tables.width + strip), plan.group)
+        affordable = card.memory // 32 // (ring_size * per_warp * dtype.itemsize)
+        warps = max(1, min(warps, card.resident_warps(plan.kernel), affordable))
+    warps += -warps % WARPS_A_BLOCK
+    rings = card.cupy.empty(warps * per_warp * ring_size, dtype)
+    card.launch(plan.kernel, warps, *job, plan.group, rings, ring_size)
+    tick(tables.pairs)
+
+
+def _relay(card: Card, plan: Plan, tables: Tables, job: tuple[Any, ...], tick: Tick) -> None:
+    dtype, ring_size = job[0].dtype, _ring_size(tables.rows, 32)
+    strips, launches = plans.relay_schedule(tables, plan.width, plan.height)
+    rings = card.cupy.empty(tables.pairs * ring_size, dtype)
+    fronts = card.cupy.empty(tables.pairs * strips * 32 * (plan.width + ROWS + 1), dtype)
+    for first in range(0, launches, LAUNCHES_BETWEEN_TICKS):
+        if first:
+            card.cupy.cuda.get_current_stream().synchronize()  # a long queue would outlast Ctrl-C
+        numbers = range(first, min(launches, first + LAUNCHES_BETWEEN_TICKS))
+        for number in numbers:
+            card.launch(plan.kernel, tables.pairs * strips, *job, strips, number, plan.height, rings, ring_size, fronts)
+        tick(tables.pairs * len(numbers) / launches)
+
+
+def _ring_size(rows: int, group: int) -> int:
+    """A power of two with room for the rows, and for those that lanes pass as they start and stop."""
+    return 1 << (rows + (group + 2) * ROWS).bit_length()
+
+
+_LAUNCHERS = {"band": _band, "strips": _strips, "relay": _relay}

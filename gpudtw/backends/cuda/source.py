@@ -1,0 +1,35 @@
+"""The CUDA source of a kernel, as one text: CuPy's disk cache does not hash included headers."""
+
+import re
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+_PACKAGE = Path(__file__).parents[2]
+FOLDER = _PACKAGE / "kernels" if (_PACKAGE / "kernels").is_dir() else _PACKAGE.parent / "kernels"
+COMPILER_OPTIONS = ("--std=c++17",)
+
+
+def instance(family: str, dtype: np.dtype, *parameters: int | bool) -> str:
+    """The C++ name of a kernel template's instance. The template `family` is in `family`.cu."""
+    arguments = ["float" if dtype.itemsize == 4 else "double", *(str(value).lower() for value in parameters)]
+    return f"{family}<{', '.join(arguments)}>"
+
+
+def source_of(name: str) -> str:
+    return _joined(name.partition("<")[0])
+
+
+@cache
+def _joined(family: str) -> str:
+    included = set()
+
+    def read(file: str) -> str:
+        if file in included:
+            return ""
+        included.add(file)
+        text = (FOLDER / file).read_text(encoding="utf-8").replace("#pragma once\n", "")
+        return re.sub(r'#include "(.+)"', lambda match: read(match[1]), text)
+
+    return read(f"{family}.cu")

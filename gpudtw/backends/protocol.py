@@ -1,0 +1,55 @@
+"""The primitives that each backend supplies. Everything above them is written once."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from enum import IntEnum
+from typing import NamedTuple, Protocol, TypeAlias
+
+import numpy as np
+
+from gpudtw.arrays import Array
+from gpudtw.batch import Batch, Layout
+
+# Reports pairs finished, or a fraction of one. It raises when the call has been cancelled.
+Tick: TypeAlias = Callable[[float], None]
+
+
+class TileLimits(NamedTuple):
+    least_cells: float  # a smaller tile does not repay its overhead
+    most_cells: float  # a larger one delays Ctrl-C
+    most_pairs: int
+    most_steps: int  # on one side
+
+
+class Form(IntEnum):
+    """How a block lands in a result. kernels/place.cu has the same numbers."""
+
+    PLAIN = 0
+    MIRRORED = 1  # also at the transposed place
+    CONDENSED = 2  # in the order of SciPy's pdist
+
+
+class Backend(Protocol):
+    name: str
+
+    def tile_limits(self, dtype: np.dtype, channels: int) -> TileLimits: ...
+
+    def threads(self, allowed: int) -> int:
+        """How many tiles to run at once."""
+
+    def tile(self) -> AbstractContextManager[None]:
+        """Wraps the work on one tile, in the thread that does it."""
+
+    def receive(self, array: Array) -> Array:
+        """`array` on this backend's device."""
+
+    def costs(self, x: Batch, y: Batch, layout: Layout, tick: Tick) -> Array:
+        """The squared DTW distances: a vector for MATCHED, otherwise (len(x), len(y))."""
+
+    def place(
+        self, block: Array, rows: np.ndarray, columns: np.ndarray, result: Array, form: Form, size: int
+    ) -> None:
+        """Write block[i, j] to (rows[i], columns[j]) of a matrix with `size` columns."""
+
+    def standardize(self, batch: Batch, result: Array) -> None:
+        """Write `batch.values` with each series and channel at mean 0 and deviation 1. Padding is skipped."""

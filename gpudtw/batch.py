@@ -1,0 +1,82 @@
+"""What the backends work on: batches of series, and sets of pairs between two batches."""
+
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from gpudtw.arrays import Array, namespace
+
+
+@dataclass(slots=True)
+class Batch:
+    """Series as stretches of one (steps, channels) array. Only `values` may be on a GPU."""
+
+    values: Array
+    starts: np.ndarray
+    lengths: np.ndarray
+    radii: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    @property
+    def channels(self) -> int:
+        return self.values.shape[1]
+
+    def channel(self, index: int) -> "Batch":
+        values = self.values[:, index : index + 1]
+        return replace(self, values=namespace(values).ascontiguousarray(values))
+
+
+class Layout(IntEnum):
+    """Which pairs to compute. kernels/pairs.cuh has the same numbers."""
+
+    RECTANGLE = 0  # every x with every y
+    TRIANGLE = 1  # x is y: each pair once, giving a symmetric matrix
+    MATCHED = 2  # x[i] with y[i]
+
+    def count(self, x_count: int, y_count: int) -> int:
+        if self is Layout.TRIANGLE:
+            return x_count * (x_count - 1) // 2
+        return x_count if self is Layout.MATCHED else x_count * y_count
+
+
+class Tables(NamedTuple):
+    """Upper bounds on the DTW tables of a set of pairs, from which work is planned."""
+
+    pairs: int
+    rows: int
+    columns: int
+    radius: int
+    width: int  # diagonals in the widest band
+    banded: bool
+    spread: float  # the largest ratio between two lengths on one side
+
+    @staticmethod
+    def of(layout: Layout, x_lengths: np.ndarray, y_lengths: np.ndarray, radius: int) -> "Tables":
+        x_least, rows = int(x_lengths.min()), int(x_lengths.max())
+        y_least, columns = int(y_lengths.min()), int(y_lengths.max())
+        if layout is Layout.MATCHED:
+            difference = int(np.abs(x_lengths - y_lengths).max())
+        else:
+            difference = max(rows - y_least, columns - x_least)
+        return Tables(
+            layout.count(len(x_lengths), len(y_lengths)),
+            rows,
+            columns,
+            radius,
+            2 * radius + 1 + difference,
+            radius < max(rows, columns),
+            max(rows / x_least, columns / y_least),
+        )
+
+    @staticmethod
+    def between(layout: Layout, x: Batch, y: Batch) -> "Tables":
+        return Tables.of(layout, x.lengths, y.lengths, int(max(x.radii.max(), y.radii.max())))
+
+    @property
+    def cells(self) -> int:
+        """In one table."""
+        return min(self.rows * self.columns, min(self.rows, self.columns) * self.width)

@@ -1,0 +1,143 @@
+"""DTW distances of one pair, of matched pairs, and of all pairs."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from gpudtw import backends, engine, results
+from gpudtw.arrays import Array, Home, namespace
+from gpudtw.backends.cpu import small_pair_cost
+from gpudtw.backends.protocol import Form
+from gpudtw.batch import Layout
+from gpudtw.options import Mode, Options, WindowOption, parse_flag
+from gpudtw.series import Collection, harmonize, plain_pair, read_collection, read_series
+
+
+def distance(
+    x: Any,
+    y: Any,
+    *,
+    window: WindowOption = None,
+    mode: Mode = "dependent",
+    dtype: Any = None,
+    device: Any = "auto",
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> float:
+    """The DTW distance of two series, each (time,) or (time, channels).
+
+    It is the square root of the least sum of squared differences along a warping path.
+    The options are those of `pairwise`.
+    """
+    options = Options.parse(window, mode, dtype, device, n_jobs, progress)
+    if options.device in ("auto", "cpu") and not progress and (pair := plain_pair(x, y, options)):
+        # The general route takes longer to set up than a short pair takes to compute.
+        cost = small_pair_cost(*pair, options.window.radius(max(len(x), len(y))))
+        if cost < math.inf:
+            return float(np.sqrt(pair[0].dtype.type(cost)))
+    home = Home.of(x, y)
+    with home.entered():
+        left, right = harmonize(read_series(x, "x"), read_series(y, "y"), options.dtype)
+        return float(_matched(left, right, options, home)[0])
+
+
+def paired(
+    X: Any,
+    Y: Any,
+    *,
+    window: WindowOption = None,
+    mode: Mode = "dependent",
+    dtype: Any = None,
+    device: Any = "auto",
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> Any:
+    """The distance of X[i] from Y[i], for each i. The options are those of `pairwise`."""
+    options = Options.parse(window, mode, dtype, device, n_jobs, progress)
+    home = Home.of(X, Y)
+    with home.entered():
+        x, y = harmonize(read_collection(X, "X"), read_collection(Y, "Y"), options.dtype)
+        if len(x) != len(y):
+            raise ValueError(f"X and Y must hold equally many series, but hold {len(x)} and {len(y)}.")
+        return home.deliver(_matched(x, y, options, home))
+
+
+def pairwise(
+    X: Any,
+    Y: Any = None,
+    *,
+    condensed: bool = False,
+    out: Any = None,
+    window: WindowOption = None,
+    mode: Mode = "dependent",
+    dtype: Any = None,
+    device: Any = "auto",
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> Any:
+    """The matrix of distances from each series of X (rows) to each series of Y (columns).
+
+    Parameters
+    ----------
+    X, Y
+        (series, time), (series, time, channels) or a list of series of any lengths. Trailing NaN is
+        padding. Without Y, X is compared with itself and each pair is computed once.
+    condensed
+        Return the upper triangle as a vector, in the order of `scipy.spatial.distance.pdist`.
+    out
+        An array or memmap of the result's shape and dtype, to fill and return.
+    window
+        None for no band, an int for a Sakoe-Chiba radius, or a float in [0, 1) for that share of
+        the longer series, rounded up.
+    mode
+        "dependent": one path for all channels. "independent": the sum of each channel's distance.
+    dtype
+        float32 or float64. By default float32 if all input is, otherwise float64.
+    device
+        "auto", "cpu", "cuda" or "cuda:N".
+    n_jobs
+        Threads. None uses every core that the process may use.
+    progress
+        None shows a bar on a terminal or in a notebook after two seconds.
+
+    Returns
+    -------
+    An array of the input's kind (NumPy, CuPy or torch), on the input's device.
+    """
+    options = Options.parse(window, mode, dtype, device, n_jobs, progress)
+    if parse_flag("condensed", condensed) and Y is not None:
+        raise ValueError("condensed=True is for the distances within X, so Y must be None.")
+    home = Home.of(X, Y, out)
+    with home.entered():
+        x = read_collection(X, "X")
+        x, y = harmonize(x, x if Y is None or Y is X else read_collection(Y, "Y"), options.dtype)
+        layout = Layout.TRIANGLE if x is y else Layout.RECTANGLE
+        shape = (layout.count(len(x), len(x)),) if condensed else (len(x), len(y))
+        if out is None:
+            advice = "Pass a memmap as out=, such as one from numpy.lib.format.open_memmap."
+            result = results.allocate(home, shape, x.dtype, advice)
+        else:
+            result = results.checked_out(out, shape, x.dtype, [x, y])
+        holder = backends.holding(result)
+
+        def place(tile: Layout, rows: np.ndarray, columns: np.ndarray, block: Array) -> None:
+            form = Form.CONDENSED if condensed else Form.PLAIN if tile is layout else Form.MIRRORED
+            holder.place(holder.receive(block), rows, columns, result, form, len(y))
+
+        engine.compute(x, y, layout, options, home, place)
+        if x is y and not condensed:
+            diagonal = namespace(result).arange(len(x))
+            result[diagonal, diagonal] = 0
+        return home.deliver(result) if out is None else out
+
+
+def _matched(x: Collection, y: Collection, options: Options, home: Home) -> Array:
+    result = results.allocate(home, (len(x),), x.dtype)
+    holder = backends.holding(result)
+
+    def place(_: Layout, rows: np.ndarray, __: np.ndarray, block: Array) -> None:
+        result[holder.receive(rows)] = holder.receive(block)
+
+    engine.compute(x, y, Layout.MATCHED, options, home, place)
+    return result

@@ -1,0 +1,15 @@
+"""The only door to CuPy. It opens on first use, because a CUDA context does not survive a fork."""
+
+from typing import Any
+
+INSTALL_ADVICE = (
+    'In a clone of gpudtw, run: pip install ".[cuda13]" (or ".[cuda12]" if nvidia-smi shows CUDA 12).'
+)
+
+
+def cupy() -> Any:
+    try:
+        import cupy
+    except ImportError as error:
+        raise RuntimeError(f"The GPU needs CuPy, which did not import: {error}. {INSTALL_ADVICE}") from error
+    return cupy

@@ -1,0 +1,60 @@
+"""Where a result goes: a new array that is known to fit, or the caller's own."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from gpudtw import gpu_library
+from gpudtw.arrays import Array, Home, is_cupy, is_tensor, namespace, view
+from gpudtw.series import Collection
+
+ALWAYS_FITS = 1 << 26  # bytes; asking the system would take longer than a small call
+
+
+def allocate(home: Home, shape: tuple[int, ...], dtype: np.dtype, advice: str = "") -> Array:
+    needed = math.prod(shape) * dtype.itemsize
+    place = "memory" if home.gpu is None else f"the memory of GPU {home.gpu}"
+    refusal = MemoryError(
+        f"A {dtype} result of shape {shape} needs {needed:,} bytes ({needed / 1e9:.3g} GB), "
+        f"which does not fit in {place}. {advice}".strip()
+    )
+    if needed > ALWAYS_FITS and needed > _room(home):
+        raise refusal
+    try:
+        return home.empty(shape, dtype)
+    except (MemoryError, RuntimeError) as error:  # torch reports a full card as a RuntimeError
+        if isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError":
+            raise refusal from error
+        raise
+
+
+def _room(home: Home) -> int:
+    if home.gpu is not None:  # allocators cache free memory, and a card refuses at once anyway
+        return gpu_library.cupy().cuda.runtime.memGetInfo()[1]
+    import psutil
+
+    return psutil.virtual_memory().available  # the system would promise more, then kill the process
+
+
+def checked_out(out: Any, shape: tuple[int, ...], dtype: np.dtype, inputs: list[Collection]) -> Array:
+    """A view of the caller's array, once it is sure that filling it will work and harm nothing."""
+    if not (isinstance(out, np.ndarray) or is_cupy(out) or is_tensor(out)):
+        raise TypeError(f"out must be an array or a memmap, got {type(out).__name__}.")
+    if is_tensor(out) and (out.device.type not in ("cpu", "cuda") or out.requires_grad):
+        raise ValueError("A tensor given as out must be on the CPU or a CUDA device, and need no gradient.")
+    given = str(out.dtype).removeprefix("torch.")
+    if tuple(out.shape) != shape:
+        raise ValueError(f"out has shape {tuple(out.shape)}, but the result has shape {shape}.")
+    if given != dtype.name:
+        raise ValueError(f"out is {given}, but the result is {dtype}. Change one; dtype= sets the result's.")
+    array = view(out)
+    if is_cupy(array) and not array.flags.c_contiguous:
+        raise ValueError("On a GPU, out must be C-contiguous.")
+    if not is_cupy(array) and not array.flags.writeable:
+        raise ValueError("out is read-only.")
+    for collection in inputs:
+        for source in collection.source if isinstance(collection.source, list) else [collection.source]:
+            if is_cupy(source) == is_cupy(array) and namespace(array).may_share_memory(array, source):
+                raise ValueError(f"out overlaps {collection.name}, which would be overwritten while in use.")
+    return array

@@ -1,0 +1,292 @@
+"""Checked collections of series.
+
+A collection keeps the caller's arrays as they are and converts a batch at a time, so that no input
+is ever copied whole and a memmap may be larger than memory.
+"""
+
+import math
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from gpudtw.arrays import Array, is_cupy, namespace, to_host, view
+from gpudtw.batch import Batch
+from gpudtw.options import FLOAT32, FLOAT64, NO_WINDOW, Options, Window
+
+HOST_CHUNK, GPU_CHUNK = 1 << 17, 1 << 25  # values scanned at a time
+# Below this magnitude squared differences could underflow, so values are scaled up first.
+TINY = 2.0**-20
+
+
+@dataclass(slots=True)
+class Collection:
+    name: str
+    source: Any  # a (series, time, channels) array, or a list of (time, channels) arrays
+    lengths: np.ndarray  # without padding
+    shape: tuple[int, ...]  # of the first series, as given
+    dtype: np.dtype  # to compute in
+    peak: float = 0.0  # the largest magnitude
+    offset: np.ndarray | None = None  # subtracted from each channel, before `scale`
+    scale: float = 1.0  # a power of two
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    @property
+    def channels(self) -> int:
+        return self.shape[1] if len(self.shape) == 2 else 1
+
+    def series(self, index: int) -> Array:
+        return self.source[index][: int(self.lengths[index])]
+
+    def take(self, indices: slice | np.ndarray, window: Window = NO_WINDOW, trim: bool = True) -> Batch:
+        """Convert some series. With `trim`, padding that all of them have is left behind."""
+        lengths = np.ascontiguousarray(self.lengths[indices])
+        if isinstance(self.source, list):
+            numbers = range(len(self))[indices] if isinstance(indices, slice) else indices.tolist()
+            parts = [self.source[number] for number in numbers]
+            values = namespace(parts[0]).concatenate(parts) if len(parts) > 1 else parts[0]
+            stored = np.fromiter(map(len, parts), np.int64, len(parts))
+            starts = np.cumsum(stored) - stored
+        else:
+            longest = int(lengths.max()) if trim else self.source.shape[1]
+            rows = indices if isinstance(indices, slice) else namespace(self.source).asarray(indices)
+            values = self.source[:, :longest][rows].reshape(-1, self.channels)
+            starts = np.arange(0, len(lengths) * longest, longest)
+        xp = namespace(values)
+        if self.offset is not None:
+            values = values - xp.asarray(self.offset)
+        if self.scale != 1:
+            values = values.astype(np.promote_types(values.dtype, FLOAT64)) * self.scale
+        return Batch(xp.ascontiguousarray(values, self.dtype), starts, lengths, window.radii(lengths))
+
+    def stored_lengths(self) -> np.ndarray:
+        """With padding."""
+        if isinstance(self.source, list):
+            return np.fromiter(map(len, self.source), np.int64, len(self))
+        return np.full(len(self), self.source.shape[1])
+
+    def chunks(self) -> Iterator[slice]:
+        """Runs of whole series that are small enough to convert at once."""
+        steps = (GPU_CHUNK if is_cupy(self.source[0]) else HOST_CHUNK) // self.channels
+        stored = self.stored_lengths()
+        ends, first = np.cumsum(stored), 0
+        while first < len(self):
+            last = max(first + 1, int(ends.searchsorted(ends[first] - stored[first] + steps, "right")))
+            yield slice(first, last)
+            first = last
+
+
+def is_one_series(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return len(value) > 0 and getattr(value[0], "ndim", int(hasattr(value[0], "__len__"))) == 0
+    array = view(value)
+    return array.ndim == 1 and not (array.dtype == object and len(array) and hasattr(array[0], "__len__"))
+
+
+def plain_pair(x: Any, y: Any, options: Options) -> tuple[np.ndarray, np.ndarray] | None:
+    """Two NumPy series as (time, channels), if only their values remain to be checked."""
+    if type(x) is not np.ndarray or type(y) is not np.ndarray or not (0 < x.ndim == y.ndim < 3):
+        return None
+    dtype = x.dtype
+    if dtype != y.dtype or dtype not in (FLOAT64, FLOAT32) or (options.dtype is not None and options.dtype != dtype):
+        return None
+    if x.ndim == 1:
+        x, y = x[:, None], y[:, None]
+    channels = x.shape[1]
+    if channels != y.shape[1] or not 0 < channels <= 4 * min(len(x), len(y)):
+        return None
+    return None if options.independent and channels > 1 else (x, y)
+
+
+def read_series(value: Any, name: str) -> Collection:
+    """One series, as a collection of one."""
+    array = _numbers(value, name)
+    if array.ndim not in (1, 2):
+        raise ValueError(f"{name} must be one series, (time,) or (time, channels); its shape is {array.shape}.")
+    _refuse_masked(value, name)
+    collection = _from_array(array[None], name)
+    _warn_if_swapped(collection, f"{name}.T")
+    return _scanned(collection, single=True)
+
+
+def read_collection(value: Any, name: str) -> Collection:
+    if not isinstance(value, list | tuple):
+        array = view(value)
+        if not (array.dtype == object and array.ndim == 1):
+            return _scanned(_from_stack(value, _numbers(array, name), name))
+        value = list(array)
+    collection = _from_list(value, name)
+    _warn_if_swapped(collection, f"[series.T for series in {name}]")
+    return _scanned(collection)
+
+
+def harmonize(x: Collection, y: Collection, dtype: np.dtype | None) -> tuple[Collection, Collection]:
+    """Give both sides one precision, and the offset and scale that preserve their differences in it."""
+    if x.channels != y.channels:
+        raise ValueError(
+            f"{x.name} and {y.name} must have the same number of channels, but their series have "
+            f"shapes {x.shape} and {y.shape}. A series is (time, channels)."
+        )
+    natural = np.promote_types(x.dtype, y.dtype)
+    dtype = natural if dtype is None else dtype
+    peak, offset = max(x.peak, y.peak), None
+    if dtype.itemsize < natural.itemsize:
+        offset = _shared_offset(x, y)
+        peak = max(_peak_around(side, offset) for side in ((x,) if x is y else (x, y)))
+    if peak >= float(np.finfo(dtype).max) * (1 - np.finfo(dtype).eps.item() / 2):  # the kernels' padding
+        raise ValueError(overflow_message(dtype, peak))
+    scale = 2.0 ** min(-math.frexp(peak)[1], 1000) if 0 < peak < TINY else 1.0
+    left = replace(x, dtype=dtype, peak=peak * scale, offset=offset, scale=scale)
+    return left, left if x is y else replace(y, dtype=dtype, peak=peak * scale, offset=offset, scale=scale)
+
+
+def overflow_message(dtype: np.dtype, peak: float) -> str:
+    remedy = 'Rescale them, or pass dtype="float64".' if dtype == FLOAT32 else "Rescale them."
+    return f"A cost overflows {dtype}: the series hold values as large as {peak:.3g}. {remedy}"
+
+
+def _shared_offset(*sides: Collection) -> np.ndarray:
+    """Each channel's median over a sample, which spikes and dropouts do not move."""
+    samples = [
+        to_host(side.series(index)[:: -(-int(side.lengths[index]) // 32)])
+        for side in sides
+        for index in range(0, len(side), -(-len(side) // 32))
+    ]
+    return np.median(np.concatenate(samples).astype(FLOAT64), axis=0)
+
+
+def _peak_around(collection: Collection, offset: np.ndarray) -> float:
+    shifted = replace(collection, dtype=FLOAT64, offset=offset)
+    chunks = (shifted.take(chunk).values for chunk in collection.chunks())
+    return max(float(namespace(values).nanmax(abs(values))) for values in chunks)
+
+
+def _numbers(value: Any, name: str) -> Array:
+    try:
+        array = view(value)
+        if array.dtype == object and not any(isinstance(item, str | bytes) for item in array.flat):
+            array = array.astype(FLOAT64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be a regular array of real numbers: {error}") from error
+    if array.dtype.kind not in "fiub":
+        held = "text" if array.dtype.kind in "OSUT" else f"{array.dtype} values"
+        raise ValueError(f"{name} must hold real numbers, but holds {held}.")
+    return array
+
+
+def _refuse_masked(value: Any, name: str) -> None:
+    if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
+        position = np.argwhere(value.mask)[0, 0]
+        raise ValueError(f"{name} has a masked value at position {position}. Fill or remove it.")
+
+
+def _natural_dtype(dtypes: set[np.dtype]) -> np.dtype:
+    return FLOAT32 if all(dtype.char == "f" for dtype in dtypes) else FLOAT64
+
+
+def _from_array(array: Array, name: str) -> Collection:
+    if array.size == 0:
+        raise ValueError(f"{name} is empty: it has {len(array)} series of shape {array.shape[1:]}.")
+    source = array if array.ndim == 3 else array[:, :, None]
+    lengths = np.full(len(array), array.shape[1], np.int64)
+    return Collection(name, source, lengths, array.shape[1:], _natural_dtype({array.dtype}))
+
+
+def _from_stack(value: Any, array: Array, name: str) -> Collection:
+    if array.ndim not in (2, 3):
+        hint = f" For one series, pass [{name}]." if array.ndim == 1 else ""
+        raise ValueError(
+            f"{name} must be (series, time), (series, time, channels) or a list of series; "
+            f"its shape is {array.shape}.{hint}"
+        )
+    if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
+        index = np.argwhere(value.mask)[0, 0]
+        _refuse_masked(value[index], f"{name} series {index}")
+    collection = _from_array(array, name)
+    transpose = f"{name}.transpose(0, 2, 1)"
+    if array.shape[1] == 1 and collection.channels > 1:
+        raise ValueError(
+            f"{name} has shape {array.shape}: one time step and {collection.channels} channels. "
+            f"A collection is (series, time, channels); use {transpose}."
+        )
+    _warn_if_swapped(collection, transpose)
+    return collection
+
+
+def _from_list(items: Any, name: str) -> Collection:
+    if len(items) == 0:
+        raise ValueError(f"{name} is empty: it has no series.")
+    arrays = []
+    for index, item in enumerate(items):
+        plain = type(item) is np.ndarray and item.dtype.kind == "f"
+        array = item if plain else _numbers(item, f"{name} series {index}")
+        if array.ndim not in (1, 2):
+            hint = f" For one series, pass [{name}]." if array.ndim == 0 else ""
+            raise ValueError(
+                f"{name} series {index} must be (time,) or (time, channels); its shape is {array.shape}.{hint}"
+            )
+        if array.size == 0:
+            raise ValueError(f"{name} series {index} is empty.")
+        if not plain:
+            _refuse_masked(item, f"{name} series {index}")
+        arrays.append(array)
+    source = [array if array.ndim == 2 else array[:, None] for array in arrays]
+    for index, series in enumerate(source):
+        if series.shape[1] != source[0].shape[1]:
+            raise ValueError(
+                f"The series of {name} must have the same number of channels, but series 0 has shape "
+                f"{arrays[0].shape} and series {index} has {arrays[index].shape}. A series is (time, channels)."
+            )
+    if len(set(map(type, source))) > 1:  # some are on a GPU, so the call's home is there
+        xp = namespace(next(filter(is_cupy, source)))
+        source = [xp.asarray(series) for series in source]
+    lengths = np.array([len(series) for series in source], np.int64)
+    return Collection(name, source, lengths, arrays[0].shape, _natural_dtype({array.dtype for array in arrays}))
+
+
+def _warn_if_swapped(collection: Collection, transpose: str) -> None:
+    if collection.channels > 4 and collection.channels > 4 * (steps := int(collection.lengths.max())):
+        warnings.warn(
+            f"{collection.name} has {collection.channels} channels but only {steps} time steps. "
+            f"If its axes are swapped, use {transpose}.",
+            stacklevel=4,
+        )
+
+
+def _scanned(collection: Collection, single: bool = False) -> Collection:
+    """Find the peak, trim NaN padding, and refuse any other value that is not finite."""
+    listed = isinstance(collection.source, list)
+    for chunk in [slice(0, 1)] if len(collection) == 1 else list(collection.chunks()):
+        values = collection.take(chunk).values if listed else collection.source[chunk]
+        peak = max(abs(float(values.max())), abs(float(values.min())))  # NaN carries through both
+        if not math.isfinite(peak) and listed:
+            peak = 0.0
+            for index in range(chunk.start, chunk.stop):
+                peak = max(peak, _trim(collection, collection.source[index][None], index, single))
+        elif not math.isfinite(peak):
+            peak = _trim(collection, values, chunk.start, single)
+        collection.peak = max(collection.peak, peak)
+    return collection
+
+
+def _trim(collection: Collection, block: Array, first: int, single: bool) -> float:
+    """Record the lengths of a (series, time, channels) block, and return its peak."""
+    xp = namespace(block)
+    steps = xp.arange(1, block.shape[1] + 1)
+    lengths = (~xp.isnan(block).all(axis=2) * steps).max(axis=1)
+    broken = ~xp.isfinite(block).all(axis=2) & (steps <= lengths[:, None])
+    if bool(broken.any()) or int(lengths.min()) == 0:
+        index = int((broken.any(axis=1) | (lengths == 0)).argmax())
+        where = collection.name if single else f"{collection.name} series {first + index}"
+        if int(lengths[index]) == 0:
+            raise ValueError(f"{where} is empty: it holds only NaN.")
+        position = int(broken[index].argmax())
+        if bool(xp.isnan(block[index, position]).any()):
+            raise ValueError(f"{where} has NaN at position {position}. NaN may only pad the end of a series.")
+        raise ValueError(f"{where} has an infinite value at position {position}.")
+    collection.lengths[first : first + len(block)] = to_host(lengths)
+    return float(xp.nanmax(abs(block)))

@@ -1,0 +1,70 @@
+// Which pair a group of lanes works on, and where its cost goes.
+#pragma once
+#include "packed.cuh"
+#include "warp.cuh"
+
+enum Layout { RECTANGLE, TRIANGLE, MATCHED };
+
+// Every cost kernel starts with these parameters.
+#define JOB_PARAMETERS                                                                       \
+  const T *__restrict__ x_samples, const Entry *__restrict__ x_entries,                      \
+      const T *__restrict__ y_samples, const Entry *__restrict__ y_entries, int channels,    \
+      int layout, int y_count, int pair_count, T *__restrict__ costs
+#define JOB_ARGUMENTS \
+  x_samples, x_entries, y_samples, y_entries, channels, layout, y_count, pair_count, costs
+
+// A warp splits into as many groups of `size` adjacent lanes as fit. Lanes left over tag along.
+struct Group {
+  int size, per_warp, index, lane;
+
+  DEVICE explicit Group(int size)
+      : size(size), per_warp(32 / size), index(threadIdx.x % 32 / size), lane(threadIdx.x % 32 % size) {}
+
+  DEVICE bool whole() const { return index < per_warp; }
+  DEVICE bool first() const { return lane == 0; }
+  DEVICE bool last() const { return lane == size - 1; }
+};
+
+template <typename T> struct Pair {
+  Series<T> x, y;  // rows and columns
+  int channels;
+
+  // The band holds the diagonals (column - row) from lowest() to highest().
+  DEVICE int lowest() const { return -max(x.radius, y.radius) - max(0, y.length - x.length); }
+  DEVICE int highest() const { return max(x.radius, y.radius) + max(0, x.length - y.length); }
+};
+
+template <typename T> struct Job {
+  const T* x_samples;
+  const Entry* x_entries;
+  const T* y_samples;
+  const Entry* y_entries;
+  int channels, layout, y_count, pair_count;
+  T* costs;
+
+  DEVICE void locate(int number, int& row, int& column) const {
+    row = column = number;
+    if (layout == MATCHED) return;
+    row = unsigned(number) / y_count, column = unsigned(number) % y_count;
+    // A triangle folds into a rectangle: a short row fills the gap before a long one.
+    if (layout == TRIANGLE && column <= row) row = y_count - 2 - row, column = y_count - 1 - column;
+  }
+
+  // Numbers past the end repeat the last pair, so that whole warps stay together.
+  DEVICE Pair<T> pair(int number) const {
+    int row, column;
+    locate(min(number, pair_count - 1), row, column);
+    return {{x_samples, x_entries[row]}, {y_samples, y_entries[column]}, channels};
+  }
+
+  DEVICE void write(int number, T cost) const {
+    if (number >= pair_count) return;
+    if (layout != TRIANGLE) {
+      costs[number] = cost;
+      return;
+    }
+    int row, column;
+    locate(number, row, column);
+    costs[row * y_count + column] = costs[column * y_count + row] = cost;
+  }
+};

@@ -1,0 +1,140 @@
+// A wavefront over one strip of columns, held in registers.
+//
+// Each lane of a group owns COLUMNS adjacent columns and runs one step (ROWS rows) behind the lane
+// to its left, so the busy tiles form an anti-diagonal and a step costs ROWS shuffles. The last
+// lane leaves the strip's right edge in a ring buffer, where the next strip's first lane finds it.
+#pragma once
+#include "pairs.cuh"
+
+constexpr int ROWS = CHUNK;
+
+// The rows that the strips of a warp's pairs must visit. The same in all its lanes.
+struct Extent {
+  int top, lowest, highest;           // of the union of the tables and of the bands
+  int shared_lowest, shared_highest;  // of the diagonals that are in every band
+
+  template <bool BANDED, typename T> static DEVICE Extent of(const Pair<T>& pair) {
+    const int top = round_down(-warp_max(pair.x.length));
+    if (!BANDED) return {top, 0, 0, 0, 0};
+    return {top, warp_min(pair.lowest()), warp_max(pair.highest()), warp_max(pair.lowest()),
+            warp_min(pair.highest())};
+  }
+};
+
+template <typename T> struct Ring {
+  T* rows;
+  unsigned mask;
+
+  DEVICE Ring(T* rings, int number, int size) : rows(opaque(rings + (long long)number * size)), mask(size - 1) {}
+  DEVICE Run<T, ROWS>& operator[](int row) const { return *reinterpret_cast<Run<T, ROWS>*>(rows + (row & mask)); }
+};
+
+// All that a lane carries from one step to the next.
+template <typename T, int COLUMNS> struct Front {
+  T above[COLUMNS], edge[ROWS], corner;
+};
+
+template <typename T, int COLUMNS, bool MULTICHANNEL, bool BANDED> struct Strip {
+  const Pair<T>& pair;
+  const Group& group;
+  const Ring<T>& ring;
+  int column;                // this lane's first
+  int begin, end;            // rows of the first lane, which runs on until the last lane is done
+  int free_begin, free_end;  // between these rows no lane needs to test the band
+  int ring_end;              // the strip to the left stopped at this row
+  bool hands_on;
+  T y[COLUMNS], next[ROWS];
+  Front<T, COLUMNS> front;
+
+  DEVICE Strip(const Pair<T>& pair, const Group& group, const Ring<T>& ring, const Extent& extent,
+               int left, bool leftmost)
+      : pair(pair), group(group), ring(ring), column(left + group.lane * COLUMNS) {
+    const int right = left + group.size * COLUMNS, lag = (group.size - 1) * ROWS;
+    begin = BANDED ? max(extent.top, round_down(left - extent.highest - 1)) : extent.top;
+    end = (BANDED ? min(0, round_up(right - extent.lowest)) : 0) + lag;
+    free_begin = round_up(right - extent.shared_highest) + lag;
+    free_end = round_down(left - extent.shared_lowest);
+    ring_end = BANDED ? min(0, round_up(left - extent.lowest)) : 0;
+    if (leftmost || !group.first() || !group.whole()) ring_end = begin;
+    hands_on = group.last() && right < 0;
+    if (!MULTICHANNEL) pair.y.template read<COLUMNS>(column, y);
+  }
+
+  DEVICE void start() {
+    const int padded = -pair.y.length - column;  // how many of this lane's columns are padding
+    UNROLL for (int c = 0; c < COLUMNS; c++) front.above[c] = c < padded ? T(0) : infinity<T>();
+    UNROLL for (int r = 0; r < ROWS; r++) front.edge[r] = front.above[COLUMNS - 1];
+    front.corner = padded >= 0 ? T(0) : infinity<T>();
+  }
+
+  // Channels are summed like a small matrix product, so their number costs no registers.
+  DEVICE void sum_channels(int row, T (&cost)[ROWS][COLUMNS]) const {
+    UNROLL for (int r = 0; r < ROWS; r++) UNROLL for (int c = 0; c < COLUMNS; c++) cost[r][c] = 0;
+    Series<T> x_plane = pair.x, y_plane = pair.y;
+    ROLLED for (int channel = 0; channel < pair.channels; channel++) {
+      T xs[ROWS], ys[COLUMNS];
+      x_plane.template read<ROWS>(row, xs), x_plane.next_channel();
+      y_plane.template read<COLUMNS>(column, ys), y_plane.next_channel();
+      UNROLL for (int r = 0; r < ROWS; r++) UNROLL for (int c = 0; c < COLUMNS; c++)
+        cost[r][c] = add_square(xs[r] - ys[c], cost[r][c]);
+    }
+  }
+
+  template <bool MASKED> DEVICE void step(int first_lane_row) {
+    const int row = first_lane_row - group.lane * ROWS;
+    T x[ROWS], cost[ROWS][COLUMNS];
+#ifdef PREFETCH
+    UNROLL for (int r = 0; r < ROWS; r++) x[r] = next[r];
+    pair.x.template read<ROWS>(row + ROWS, next);
+#else
+    pair.x.template read<ROWS>(row, x);
+#endif
+    if (MULTICHANNEL) sum_channels(row, cost);
+
+    Run<T, ROWS> lefts;
+    UNROLL for (int r = 0; r < ROWS; r++) {
+      lefts.at[r] = __shfl_up_sync(WARP, front.edge[r], 1);
+      const T gap = x[r] - padding<T>();
+      if (group.first()) lefts.at[r] = gap * gap;
+    }
+    if (first_lane_row < ring_end) lefts = ring[row];
+
+    Run<T, ROWS> rights;
+    const unsigned offset = column - row - pair.lowest(), width = pair.highest() - pair.lowest();
+    UNROLL for (int r = 0; r < ROWS; r++) {
+      T left = lefts.at[r], diagonal = front.corner;
+      front.corner = left;
+      UNROLL for (int c = 0; c < COLUMNS; c++) {
+        const T up = front.above[c], best = least(diagonal, up, left);
+        left = MULTICHANNEL ? cost[r][c] + best : add_square(x[r] - y[c], best);
+        if (MASKED && offset + (c - r) > width) left = infinity<T>();
+        front.above[c] = left, diagonal = up;
+      }
+      rights.at[r] = front.edge[r] = left;
+    }
+    if (hands_on) ring[row] = rights;
+  }
+
+  DEVICE void run(int row, int stop) {
+#ifdef PREFETCH
+    pair.x.template read<ROWS>(row - group.lane * ROWS, next);
+#endif
+    ROLLED while (row < stop) {
+      const bool free = !BANDED || (free_begin <= row && row < free_end);
+      const int until = !BANDED ? stop : min(stop, free ? free_end : row < free_begin ? free_begin : stop);
+      if (free) {
+#ifdef TWICE
+        _Pragma("unroll 2")
+#else
+        ROLLED
+#endif
+        for (; row < until; row += ROWS) step<false>(row);
+      } else {
+        ROLLED for (; row < until; row += ROWS) step<true>(row);
+      }
+    }
+  }
+
+  // Valid in the last lane, once the rightmost strip has ended.
+  DEVICE T cost() const { return front.above[COLUMNS - 1]; }
+};

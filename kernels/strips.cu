@@ -1,0 +1,23 @@
+// Many pairs: a group of lanes sweeps all the strips of one pair, then takes another pair.
+#include "strip.cuh"
+
+template <typename T, int COLUMNS, bool MULTICHANNEL, bool BANDED>
+__global__ void __launch_bounds__(BLOCK) strips(JOB_PARAMETERS, int group_size, T* rings, int ring_size) {
+  const Job<T> job{JOB_ARGUMENTS};
+  const Group group(group_size);
+  const int width = group.size * COLUMNS, first = warp_index() * group.per_warp;
+  const Ring<T> ring(rings, first + group.index, ring_size);
+
+  ROLLED for (int base = first; base < pair_count; base += gridDim.x * (BLOCK / 32) * group.per_warp) {
+    const Pair<T> pair = job.pair(base + group.index);
+    const Extent extent = Extent::of<BANDED>(pair);
+    const int leftmost = -((warp_max(pair.y.length) + width - 1) / width * width);
+    ROLLED for (int left = leftmost; left < 0; left += width) {
+      Strip<T, COLUMNS, MULTICHANNEL, BANDED> strip(pair, group, ring, extent, left, left == leftmost);
+      strip.start();
+      strip.run(strip.begin, strip.end);
+      if (left + width == 0 && group.last()) job.write(base + group.index, strip.cost());
+      __syncwarp();  // the last lane's stores to the ring come before the first lane's loads
+    }
+  }
+}

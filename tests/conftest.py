@@ -1,0 +1,72 @@
+import os
+from functools import cache
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from gpudtw import gpu_library
+from gpudtw.backends.cuda import probe
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=30,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow, HealthCheck.differing_executors],
+)
+settings.load_profile("seeded")
+
+REAL = pytest.param("cuda", marks=pytest.mark.cuda)
+
+
+@cache
+def host_cuda(backwards):
+    from tests.host_cuda.stand_in import StandIn
+
+    return StandIn(backwards)
+
+
+def use_cuda(kind, monkeypatch):
+    if kind != "cuda":
+        monkeypatch.setattr(gpu_library, "cupy", lambda: host_cuda(kind == "host-cuda-backwards"))
+        return gpu_library.cupy()
+    try:
+        probe.usable(None)
+    except RuntimeError as error:
+        if os.environ.get("GPUDTW_REQUIRE_GPU"):
+            raise
+        pytest.skip(str(error).partition(". ")[0])
+    if os.environ.get("GPUDTW_NO_POOL"):  # a pool hides the ends of arrays from compute-sanitizer
+        gpu_library.cupy().cuda.set_allocator(None)
+    return gpu_library.cupy()
+
+
+@pytest.fixture(params=["cpu", "host-cuda", "host-cuda-backwards", REAL])
+def device(request, monkeypatch):
+    """The `device` option for each backend in turn."""
+    if request.param == "cpu":
+        return "cpu"
+    use_cuda(request.param, monkeypatch)
+    return "cuda"
+
+
+@pytest.fixture(params=["host-cuda", REAL])
+def cupy(request, monkeypatch):
+    """CuPy, or its stand-in."""
+    return use_cuda(request.param, monkeypatch)
+
+
+@pytest.fixture
+def real_cupy(monkeypatch):
+    return use_cuda("cuda", monkeypatch)
+
+
+@pytest.fixture
+def machine(monkeypatch):
+    """The state of a fresh stand-in."""
+    from tests.host_cuda.stand_in import StandIn
+
+    stand_in = StandIn()
+    monkeypatch.setattr(gpu_library, "cupy", lambda: stand_in)
+    return stand_in._machine

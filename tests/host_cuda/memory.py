@@ -1,0 +1,124 @@
+"""Device arrays in host memory. Like CuPy's, they neither mix with NumPy's nor convert by themselves."""
+
+import weakref
+from types import SimpleNamespace
+
+import numpy as np
+
+POISON = 0xFE  # hugely negative in every type, so it wins any minimum and spoils any index
+
+
+class OutOfMemoryError(MemoryError):
+    pass
+
+
+class Allocation:
+    """Counts against the card's memory while it lives, and remembers the stream that it belongs to."""
+
+    def __init__(self, machine, size):
+        self.machine, self.device, self.stream = machine, machine.current.device, machine.stream()
+        machine.reserve(size)
+        weakref.finalize(self, machine.reserve, -size)
+        memory = np.full(size + 256, POISON, np.uint8)
+        self.bytes = memory[-memory.ctypes.data % 256 :][:size]
+        self.used_at = self.stream.clock
+
+    def use(self):
+        if self.device != self.machine.current.device:
+            raise ValueError(f"an array on device {self.device} is used on {self.machine.current.device}")
+        stream = self.machine.stream()
+        if stream.ptr != self.stream.ptr and self.stream.clock == self.used_at:
+            raise AssertionError("an array is used on another stream before its own was synchronised")
+        self.stream, self.used_at = stream, stream.clock
+
+
+def allocate(machine, shape, dtype):
+    dtype = np.dtype(dtype)
+    if dtype.kind not in "fiub" or dtype == np.longdouble:
+        raise TypeError(f"CuPy has no {dtype}")
+    allocation = Allocation(machine, int(np.prod(shape, dtype=object)) * dtype.itemsize)
+    return DeviceArray(allocation.bytes.view(dtype).reshape(shape), allocation)
+
+
+def upload(machine, array):
+    result = allocate(machine, array.shape, array.dtype.newbyteorder("="))
+    result.host_view()[...] = array
+    return result
+
+
+def on_device(machine, function, *args, **options):
+    """Apply a NumPy function as CuPy would: to device arrays only, giving device arrays."""
+    inputs = []
+
+    def strip(value):
+        if isinstance(value, np.ndarray):
+            raise TypeError(f"{function.__name__} got a NumPy array among device arrays")
+        if isinstance(value, DeviceArray):
+            inputs.append(value)
+            return value.host_view()
+        return type(value)(map(strip, value)) if isinstance(value, list | tuple) else value
+
+    def wrap(value):
+        if isinstance(value, tuple):
+            return tuple(map(wrap, value))
+        if not isinstance(value, np.ndarray | np.generic):
+            return value
+        for source in inputs:
+            if isinstance(value, np.ndarray) and np.may_share_memory(value, source.allocation.bytes):
+                return DeviceArray(value, source.allocation)
+        return upload(machine, np.asarray(value))
+
+    with np.errstate(all="ignore"):
+        return wrap(function(*strip(args), **{name: strip(value) for name, value in options.items()}))
+
+
+class DeviceArray:
+    __array_ufunc__ = None
+    __cuda_array_interface__ = None
+    __hash__ = None
+
+    def __init__(self, array, allocation):
+        self._array, self.allocation = array, allocation
+        self.shape, self.dtype, self.ndim, self.size = array.shape, array.dtype, array.ndim, array.size
+        self.nbytes, self.flags = array.nbytes, SimpleNamespace(c_contiguous=array.flags.c_contiguous)
+        self.device = SimpleNamespace(id=allocation.device)
+
+    def host_view(self):
+        self.allocation.use()
+        return self._array
+
+    def __array__(self, *_, **__):
+        raise TypeError("Implicit conversion to a NumPy array is not allowed")
+
+    def __len__(self):
+        return len(self._array)
+
+    def get(self, out=None):
+        self.allocation.machine.downloads.append(self.nbytes)
+        if out is None:
+            out = np.empty(self.shape, self.dtype)
+        if (out.shape, out.dtype) != (self.shape, self.dtype) or not out.flags.c_contiguous:
+            raise ValueError("out does not match")
+        out[...] = self.host_view()
+        self.allocation.machine.stream().synchronize()
+        return out
+
+    @property
+    def T(self):
+        return self.transpose()
+
+
+OPERATORS = [
+    *(prefix + name for name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "and", "or") for prefix in ("", "r", "i")),
+    *("getitem", "setitem", "abs", "neg", "invert", "lt", "le", "gt", "ge", "eq", "ne", "float", "int", "bool"),
+]
+METHODS = ["all", "any", "argmax", "argmin", "astype", "copy", "fill", "max", "min", "reshape", "sum", "transpose"]
+
+
+def _method(name):
+    function = getattr(np.ndarray, name)
+    return lambda self, *args, **options: on_device(self.allocation.machine, function, self, *args, **options)
+
+
+for _name in [f"__{operator}__" for operator in OPERATORS] + METHODS:
+    setattr(DeviceArray, _name, _method(_name))

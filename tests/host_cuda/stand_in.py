@@ -1,0 +1,143 @@
+"""A strict stand-in for CuPy: two small cards whose kernels run on the host."""
+
+import inspect
+import itertools
+import threading
+from contextlib import suppress
+from functools import cache, partial
+from types import SimpleNamespace
+
+import numpy as np
+
+from tests.host_cuda import memory
+from tests.host_cuda.compiler import Kernel
+
+ARRAY_FUNCTIONS = [
+    *("arange", "ascontiguousarray", "concatenate", "full", "isfinite", "isnan", "may_share_memory"),
+    *("nanmax", "sqrt", "zeros"),
+]
+
+
+class Current(threading.local):
+    device = 0
+
+    def __init__(self):
+        self.streams = {}
+
+
+class Machine:
+    """The state behind the stand-in, which tests set and inspect."""
+
+    def __init__(self, backwards):
+        self.backwards, self.current, self.lock = backwards, Current(), threading.RLock()
+        self.capacity, self.used, self.peak = 1 << 32, 0, 0
+        self.launches, self.downloads = [], []
+        self.default_stream = Stream(self)
+
+    def stream(self):
+        return self.current.streams.get(self.current.device, self.default_stream)
+
+    def reserve(self, size):
+        with self.lock:
+            if size > 0 and self.used + size > self.capacity:
+                raise memory.OutOfMemoryError(f"Out of memory allocating {size:,} bytes")
+            self.used += size
+            self.peak = max(self.peak, self.used)
+
+
+class Device:
+    def __init__(self, machine, device=None):
+        self.machine, self.id = machine, machine.current.device if device is None else device
+        self.compute_capability = "90"
+        self.attributes = {"MultiProcessorCount": 2, "ClockRate": 1_000_000, "SingleToDoublePrecisionPerfRatio": 2}
+
+    def __enter__(self):
+        if self.id not in (0, 1):
+            raise RuntimeError("cudaErrorInvalidDevice: invalid device ordinal")
+        self.previous, self.machine.current.device = self.machine.current.device, self.id
+        return self
+
+    def __exit__(self, *_):
+        self.machine.current.device = self.previous
+
+
+class Stream:
+    _addresses = itertools.count()
+
+    def __init__(self, machine, non_blocking=False):
+        self.machine, self.ptr, self.clock, self.local = machine, next(self._addresses), 0, threading.local()
+
+    def __enter__(self):
+        self.local.__dict__.setdefault("previous", []).append(self.machine.stream())
+        self.machine.current.streams[self.machine.current.device] = self
+        return self
+
+    def __exit__(self, *_):
+        self.machine.current.streams[self.machine.current.device] = self.local.previous.pop()
+
+    def synchronize(self):
+        self.clock += 1
+
+    def record(self):
+        return SimpleNamespace(synchronize=self.synchronize)
+
+
+class RawModule:
+    def __init__(self, machine, *, code, options, name_expressions):
+        self.machine, self.code, self.names = machine, code, name_expressions
+
+    def get_function(self, name):
+        if name not in self.names:
+            raise KeyError(f"{name} was not among the name expressions")
+        return Kernel(self.code, name, self.machine)
+
+
+class StandIn:
+    __version__ = "14.0.0"
+    ndarray = memory.DeviceArray
+
+    def __init__(self, backwards=False):
+        machine = Machine(backwards)
+        self._machine = machine
+        for name in ARRAY_FUNCTIONS:
+            setattr(self, name, _as_cupy_takes(name, partial(memory.on_device, machine, getattr(np, name))))
+        self.empty = partial(memory.allocate, machine)
+        self.RawModule = partial(RawModule, machine)
+        self.cuda = SimpleNamespace(
+            Device=partial(Device, machine),
+            Stream=partial(Stream, machine),
+            get_current_stream=machine.stream,
+            alloc_pinned_memory=bytearray,
+            runtime=SimpleNamespace(
+                getDevice=lambda: machine.current.device,
+                getDeviceCount=lambda: 2,
+                getDeviceProperties=lambda _: {"name": b"Host-run card", "totalGlobalMem": machine.capacity},
+                memGetInfo=lambda: (machine.capacity - machine.used, machine.capacity),
+                driverGetVersion=lambda: 13000,
+            ),
+        )
+
+    def asarray(self, a, dtype=None):
+        if isinstance(a, memory.DeviceArray):
+            return a if dtype is None else a.astype(dtype, copy=False)
+        return memory.upload(self._machine, np.asarray(a, dtype))
+
+
+@cache
+def _real_signature(name):
+    with suppress(ImportError, ValueError):  # ufuncs have no signature
+        import cupy
+
+        function = getattr(cupy, name)
+        return inspect.signature(function) if inspect.isfunction(function) else None
+
+
+def _as_cupy_takes(name, function):
+    """CuPy's functions take fewer options than NumPy's."""
+
+    def checked(*args, **options):
+        if signature := _real_signature(name):
+            signature.bind(*args, **options)
+        return function(*args, **options)
+
+    return checked

@@ -1,0 +1,54 @@
+"""Textbook DTW in plain loops. It imports nothing from gpudtw."""
+
+import math
+from decimal import Decimal
+
+import numpy as np
+from numba import njit
+
+
+def radius(window, n, m):
+    if window is None:
+        return max(n, m)
+    return math.ceil(Decimal(str(window)) * max(n, m)) if isinstance(window, float) else window
+
+
+def columns(series):
+    series = np.asarray(series, np.float64)
+    return np.ascontiguousarray(series.reshape(len(series), -1))
+
+
+@njit(cache=True)
+def table(x, y, r):
+    n, m = len(x), len(y)
+    costs = np.full((n + 1, m + 1), np.inf)
+    costs[0, 0] = 0
+    for i in range(n):
+        for j in range(m):
+            if -r - max(0, n - m) <= j - i <= r + max(0, m - n):
+                point = 0.0
+                for channel in range(x.shape[1]):
+                    point += (x[i, channel] - y[j, channel]) ** 2
+                costs[i + 1, j + 1] = point + min(costs[i, j], costs[i, j + 1], costs[i + 1, j])
+    return costs[1:, 1:]
+
+
+def distance(x, y, window=None, mode="dependent"):
+    x, y = columns(x), columns(y)
+    if mode == "independent":
+        return sum(distance(x[:, channel], y[:, channel], window) for channel in range(x.shape[1]))
+    return math.sqrt(table(x, y, radius(window, len(x), len(y)))[-1, -1])
+
+
+def pairwise(X, Y=None, **options):
+    return np.array([[distance(x, y, **options) for y in (X if Y is None else Y)] for x in X])
+
+
+def paired(X, Y, **options):
+    return np.array([distance(x, y, **options) for x, y in zip(X, Y, strict=True)])
+
+
+def znormalize(series):
+    series = np.asarray(series, np.float64)
+    constant = series.max(axis=0) == series.min(axis=0)
+    return np.where(constant, 0, (series - series.mean(axis=0)) / np.where(constant, 1, series.std(axis=0)))

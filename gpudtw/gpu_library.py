@@ -2,9 +2,7 @@
 
 from typing import Any
 
-INSTALL_ADVICE = (
-    'In a clone of gpudtw, run: pip install ".[cuda13]" (or ".[cuda12]" if nvidia-smi shows CUDA 12).'
-)
+INSTALL_ADVICE = 'In a clone of gpudtw, run: pip install ".[cuda13]" (or ".[cuda12]" if nvidia-smi shows CUDA 12).'
 
 
 def cupy() -> Any:

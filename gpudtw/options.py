@@ -53,6 +53,8 @@ class Window:
             return lengths
         if self.share is None:
             return np.minimum(lengths, min(self.steps, np.iinfo(np.int64).max))
+        if (lengths == lengths[0]).all():
+            return np.full(len(lengths), self.radius(int(lengths[0])))
         distinct, positions = np.unique(lengths, return_inverse=True)
         return np.array([self.radius(length) for length in distinct.tolist()], np.int64)[positions]
 

@@ -5,7 +5,6 @@ is ever copied whole and a memmap may be larger than memory.
 """
 
 import math
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,6 +13,7 @@ import numpy as np
 
 from gpudtw.arrays import Array, is_cupy, namespace, to_host, view
 from gpudtw.batch import Batch
+from gpudtw.messages import warn
 from gpudtw.options import FLOAT32, FLOAT64, NO_WINDOW, Options, Window
 
 HOST_CHUNK, GPU_CHUNK = 1 << 17, 1 << 25  # values scanned at a time
@@ -250,10 +250,9 @@ def _from_list(items: Any, name: str) -> Collection:
 
 def _warn_if_swapped(collection: Collection, transpose: str) -> None:
     if collection.channels > 4 and collection.channels > 4 * (steps := int(collection.lengths.max())):
-        warnings.warn(
+        warn(
             f"{collection.name} has {collection.channels} channels but only {steps} time steps. "
             f"If its axes are swapped, use {transpose}.",
-            stacklevel=4,
         )
 
 

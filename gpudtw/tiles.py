@@ -12,7 +12,7 @@ from gpudtw.options import Window
 from gpudtw.series import Collection
 
 SIMILAR = 1.25  # lengths within this ratio waste little when they share a vector or a warp
-TILES_A_THREAD = 24  # enough that threads finish close together
+VECTOR = 32  # series; a tile with so many columns fills a vector or a warp from one row
 
 
 @dataclass(slots=True)
@@ -69,11 +69,12 @@ def whole(x: Side, y: Side, layout: Layout) -> Tile:
 
 
 def shared_among(limits: TileLimits, cells: float, threads: int) -> TileLimits:
-    """Limits under which a job of so many cells keeps all threads busy."""
+    """Limits under which a job of so many cells keeps all threads busy, in bounded memory."""
     if threads == 1:
         return limits
-    share = max(2 * limits.least_cells, cells / (threads * TILES_A_THREAD))
-    return limits._replace(most_cells=min(limits.most_cells, share))
+    share = max(2 * limits.least_cells, cells / (threads * limits.tiles_a_thread))
+    steps = limits.most_steps // -(-threads // 8)
+    return limits._replace(most_cells=min(limits.most_cells, share), most_steps=steps)
 
 
 def split(x: Side, y: Side, tile: Tile, limits: TileLimits) -> Iterator[Tile]:
@@ -100,9 +101,13 @@ def split(x: Side, y: Side, tile: Tile, limits: TileLimits) -> Iterator[Tile]:
         parts = [Tile(layout, half, half) for half in _halves(rows)]
     elif layout is Layout.TRIANGLE:
         first, second = _halves(rows)
-        parts = [Tile(layout, first, first), Tile(Layout.RECTANGLE, first, second), Tile(layout, second, second)]
+        parts = [
+            Tile(layout, first, first),
+            Tile(Layout.RECTANGLE, first, second),
+            Tile(layout, second, second),
+        ]
     else:
-        cut_rows = row_steps >= column_steps
+        cut_rows = row_steps >= column_steps or (column_count <= VECTOR and column_steps <= limits.most_steps)
         if not too_large:
             cut_rows = shape.rows / x.lengths[rows.start] >= shape.columns / y.lengths[columns.start]
         if column_count == 1 or (cut_rows and row_count > 1):
@@ -116,6 +121,6 @@ def split(x: Side, y: Side, tile: Tile, limits: TileLimits) -> Iterator[Tile]:
 def _halves(span: slice) -> tuple[slice, slice]:
     """Cut at a round number, so that the parts fill whole vectors."""
     half = (span.stop - span.start) // 2
-    unit = min(32, 1 << (half.bit_length() - 1))
+    unit = min(VECTOR, 1 << (half.bit_length() - 1))
     middle = span.start + (half + unit // 2) // unit * unit
     return slice(span.start, middle), slice(middle, span.stop)

@@ -13,21 +13,25 @@ template <typename T> DEVICE T padding();
 template <> DEVICE float padding<float>() { return 3.402823466e38f; }
 template <> DEVICE double padding<double>() { return 1.7976931348623157e308; }
 
-DEVICE int round_down(int position) { return position & -CHUNK; }
-DEVICE int round_up(int position) { return round_down(position + CHUNK - 1); }
+constexpr DEVICE int round_down(int position) { return position & -CHUNK; }
+constexpr DEVICE int round_up(int position) { return round_down(position + CHUNK - 1); }
 
 template <typename T, int N> struct alignas(N * sizeof(T) < 16 ? N * sizeof(T) : 16) Run {
   T at[N];
 };
 
-// Keeps a pointer in registers; otherwise the compiler sums its parts again at every access.
-template <typename T> DEVICE T* opaque(T* pointer) {
+// These keep a value in registers, where the compiler would work it out again at every use.
 #ifdef __CUDA_ARCH__
+template <typename T> DEVICE T* opaque(T* pointer) {
   asm("" : "+l"(pointer));
   __builtin_assume(__isGlobal(pointer));
-#endif
   return pointer;
 }
+DEVICE float opaque(float value) { asm("" : "+f"(value)); return value; }
+DEVICE double opaque(double value) { asm("" : "+d"(value)); return value; }
+#else
+template <typename T> DEVICE T opaque(T value) { return value; }
+#endif
 
 struct alignas(16) Entry {
   long long start;  // of the first plane

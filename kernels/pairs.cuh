@@ -54,7 +54,10 @@ template <typename T> struct Job {
   DEVICE Pair<T> pair(int number) const {
     int row, column;
     locate(min(number, pair_count - 1), row, column);
-    return {{x_samples, x_entries[row]}, {y_samples, y_entries[column]}, channels};
+    const Entry x = x_entries[row], y = y_entries[column];
+    // A warp's pairs share x. With channels, columns are read again at each step, so x is the columns.
+    const bool swap = channels > 1;
+    return {{swap ? y_samples : x_samples, swap ? y : x}, {swap ? x_samples : y_samples, swap ? x : y}, channels};
   }
 
   DEVICE void write(int number, T cost) const {

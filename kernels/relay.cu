@@ -4,7 +4,7 @@
 #include "strip.cuh"
 
 template <typename T, int COLUMNS, bool MULTICHANNEL, bool BANDED>
-__global__ void __launch_bounds__(BLOCK)
+__global__ void __launch_bounds__(BLOCK, 1)
     relay(JOB_PARAMETERS, int strip_count, int launch, int height, T* rings, int ring_size, T* fronts) {
   const Job<T> job{JOB_ARGUMENTS};
   const Group group(32);

@@ -43,7 +43,8 @@ template <typename T, int COLUMNS, bool MULTICHANNEL, bool BANDED> struct Strip 
   int free_begin, free_end;  // between these rows no lane needs to test the band
   int ring_end;              // the strip to the left stopped at this row
   bool hands_on;
-  T y[COLUMNS], next[ROWS];
+  T y[COLUMNS];
+  Run<T, ROWS> next_x, next_edge = {};  // loaded a step early, to hide the wait
   Front<T, COLUMNS> front;
 
   DEVICE Strip(const Pair<T>& pair, const Group& group, const Ring<T>& ring, const Extent& extent,
@@ -80,24 +81,23 @@ template <typename T, int COLUMNS, bool MULTICHANNEL, bool BANDED> struct Strip 
     }
   }
 
+  DEVICE void fetch(int first_lane_row) {
+    pair.x.template read<ROWS>(first_lane_row - group.lane * ROWS, next_x.at);
+    if (first_lane_row < ring_end) next_edge = ring[first_lane_row];
+  }
+
   template <bool MASKED> DEVICE void step(int first_lane_row) {
     const int row = first_lane_row - group.lane * ROWS;
-    T x[ROWS], cost[ROWS][COLUMNS];
-#ifdef PREFETCH
-    UNROLL for (int r = 0; r < ROWS; r++) x[r] = next[r];
-    pair.x.template read<ROWS>(row + ROWS, next);
-#else
-    pair.x.template read<ROWS>(row, x);
-#endif
-    if (MULTICHANNEL) sum_channels(row, cost);
-
-    Run<T, ROWS> lefts;
+    const Run<T, ROWS> x = next_x;
+    Run<T, ROWS> lefts = next_edge;
     UNROLL for (int r = 0; r < ROWS; r++) {
-      lefts.at[r] = __shfl_up_sync(WARP, front.edge[r], 1);
-      const T gap = x[r] - padding<T>();
-      if (group.first()) lefts.at[r] = gap * gap;
+      const T handed = __shfl_up_sync(WARP, front.edge[r], 1), gap = x.at[r] - padding<T>();
+      if (!group.first()) lefts.at[r] = handed;
+      if (group.first() && first_lane_row >= ring_end) lefts.at[r] = gap * gap;
     }
-    if (first_lane_row < ring_end) lefts = ring[row];
+    fetch(first_lane_row + ROWS);
+    T cost[ROWS][COLUMNS];
+    if (MULTICHANNEL) sum_channels(row, cost);
 
     Run<T, ROWS> rights;
     const unsigned offset = column - row - pair.lowest(), width = pair.highest() - pair.lowest();
@@ -106,7 +106,7 @@ template <typename T, int COLUMNS, bool MULTICHANNEL, bool BANDED> struct Strip 
       front.corner = left;
       UNROLL for (int c = 0; c < COLUMNS; c++) {
         const T up = front.above[c], best = least(diagonal, up, left);
-        left = MULTICHANNEL ? cost[r][c] + best : add_square(x[r] - y[c], best);
+        left = MULTICHANNEL ? cost[r][c] + best : add_square(x.at[r] - y[c], best);
         if (MASKED && offset + (c - r) > width) left = infinity<T>();
         front.above[c] = left, diagonal = up;
       }
@@ -116,18 +116,12 @@ template <typename T, int COLUMNS, bool MULTICHANNEL, bool BANDED> struct Strip 
   }
 
   DEVICE void run(int row, int stop) {
-#ifdef PREFETCH
-    pair.x.template read<ROWS>(row - group.lane * ROWS, next);
-#endif
+    fetch(row);
     ROLLED while (row < stop) {
       const bool free = !BANDED || (free_begin <= row && row < free_end);
       const int until = !BANDED ? stop : min(stop, free ? free_end : row < free_begin ? free_begin : stop);
       if (free) {
-#ifdef TWICE
-        _Pragma("unroll 2")
-#else
-        ROLLED
-#endif
+#pragma unroll (sizeof(T) == 4 && !MULTICHANNEL ? 2 : 1)
         for (; row < until; row += ROWS) step<false>(row);
       } else {
         ROLLED for (; row < until; row += ROWS) step<true>(row);

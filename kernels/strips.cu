@@ -2,7 +2,7 @@
 #include "strip.cuh"
 
 template <typename T, int COLUMNS, bool MULTICHANNEL, bool BANDED>
-__global__ void __launch_bounds__(BLOCK) strips(JOB_PARAMETERS, int group_size, T* rings, int ring_size) {
+__global__ void __launch_bounds__(BLOCK, 1) strips(JOB_PARAMETERS, int group_size, T* rings, int ring_size) {
   const Job<T> job{JOB_ARGUMENTS};
   const Group group(group_size);
   const int width = group.size * COLUMNS, first = warp_index() * group.per_warp;

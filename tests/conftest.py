@@ -13,7 +13,11 @@ settings.register_profile(
     database=None,
     deadline=None,
     max_examples=30,
-    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow, HealthCheck.differing_executors],
+    suppress_health_check=[
+        HealthCheck.function_scoped_fixture,
+        HealthCheck.too_slow,
+        HealthCheck.differing_executors,
+    ],
 )
 settings.load_profile("seeded")
 
@@ -70,3 +74,16 @@ def machine(monkeypatch):
     stand_in = StandIn()
     monkeypatch.setattr(gpu_library, "cupy", lambda: stand_in)
     return stand_in._machine
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs the command line, and returns its status, standard output and standard error."""
+    from gpudtw.cli import main
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main(list(map(str, arguments)))
+        return stop.value.code, *capsys.readouterr()
+
+    return run

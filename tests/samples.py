@@ -38,7 +38,10 @@ modes = strategies.sampled_from(["dependent", "independent"])
 def two_collections(draw, longest=45, most=7):
     """Coarse values, so that duplicates, constants and ties are common."""
     channels, dtype = draw(strategies.sampled_from([1, 1, 2, 3])), draw(strategies.sampled_from(PRECISIONS))
-    rng, levels = np.random.default_rng(draw(strategies.integers(0, 999))), draw(strategies.sampled_from([2, 5, 1000]))
+    rng, levels = (
+        np.random.default_rng(draw(strategies.integers(0, 999))),
+        draw(strategies.sampled_from([2, 5, 1000])),
+    )
     lengths = strategies.integers(1, longest)
     if draw(strategies.booleans()):
         lengths = strategies.just(draw(lengths))

@@ -7,7 +7,16 @@ from scipy.spatial.distance import cdist, squareform
 
 import gpudtw
 from tests import reference
-from tests.samples import PRECISIONS, assert_close, modes, shifted_ramps, stack, two_collections, walks, windows
+from tests.samples import (
+    PRECISIONS,
+    assert_close,
+    modes,
+    shifted_ramps,
+    stack,
+    two_collections,
+    walks,
+    windows,
+)
 
 A, B = [0, 0, 0, 1, 0, 0, 0], [0, 0, 0, 0, 0, 1, 0]
 
@@ -67,7 +76,8 @@ def test_window_is_a_radius(device, window, cost):
 
 
 @pytest.mark.parametrize(
-    ("share", "length", "radius"), [(0.07, 100, 7), (0.29, 100, 29), (0.05, 150, 8), (np.float32(0.07), 100, 7)]
+    ("share", "length", "radius"),
+    [(0.07, 100, 7), (0.29, 100, 29), (0.05, 150, 8), (np.float32(0.07), 100, 7)],
 )
 def test_a_share_rounds_up_as_a_decimal(device, share, length, radius):
     spike = np.eye(length)
@@ -116,7 +126,15 @@ def test_views_equal_copies_and_stay_unchanged(device):
     X = stack(6, 24)
     frozen = X.copy()
     frozen.flags.writeable = False
-    for view in (X[:, ::2], X[::-1], X[:, ::-1], np.asfortranarray(X), frozen, X.astype(">f8"), np.broadcast_to(X[0], X.shape)):
+    for view in (
+        X[:, ::2],
+        X[::-1],
+        X[:, ::-1],
+        np.asfortranarray(X),
+        frozen,
+        X.astype(">f8"),
+        np.broadcast_to(X[0], X.shape),
+    ):
         assert_close(gpudtw.pairwise(view, device=device), reference.pairwise(view))
         assert_close(gpudtw.distance(view[0], view[1], device=device), reference.distance(view[0], view[1]))
     np.testing.assert_array_equal(X, frozen)
@@ -133,7 +151,15 @@ def test_trailing_nan_is_padding(device):
 
 @pytest.mark.parametrize(
     ("given", "option", "computed"),
-    [("f4", None, "f4"), ("f8", None, "f8"), ("f2", None, "f8"), ("i4", None, "f8"), ("?", None, "f8"), ("f4", "f8", "f8"), ("i8", "f4", "f4")],
+    [
+        ("f4", None, "f4"),
+        ("f8", None, "f8"),
+        ("f2", None, "f8"),
+        ("i4", None, "f8"),
+        ("?", None, "f8"),
+        ("f4", "f8", "f8"),
+        ("i8", "f4", "f4"),
+    ],
 )
 def test_precision(device, given, option, computed):
     X = stack(3, 10).astype(given)

@@ -5,31 +5,30 @@ import pytest
 
 import gpudtw
 from gpudtw.backends.cuda import plans, probe
-from gpudtw.batch import Tables
 from tests import reference
+from tests.conftest import REAL, use_cuda
 from tests.samples import PRECISIONS, assert_close, shifted_ramps, walks
 
 
 def every_width(family):
     return [
-        pytest.param(dtype, channels, width, marks=[pytest.mark.sanitized] if width == 8 else [])
+        pytest.param(dtype, channels, width, marks=[pytest.mark.sanitized] * (width in (8, 32)))
         for dtype in PRECISIONS
         for channels in (1, 3)
         for width in np.atleast_1d(getattr(plans.shapes(np.dtype(dtype), channels > 1), family)).tolist()
     ]
 
 
-@pytest.fixture
-def force(device, monkeypatch):
+@pytest.fixture(params=["host-cuda", "host-cuda-backwards", REAL])
+def force(request, monkeypatch):
     """Makes the planner take the candidate with these fields."""
-    if device == "cpu":
-        pytest.skip("the CPU has no launch plans")
+    use_cuda(request.param, monkeypatch)
     probe.usable(None)
     monkeypatch.setattr(plans, "WORTH_COMPILING", 0)
 
     def restrict(**fields):
         def choose(tables, *rest):
-            offered = (plan for _, plan in plans.candidates(Tables(*tables[:-1], 1), *rest))
+            offered = (plan for _, plan in plans.candidates(tables._replace(spread=1), *rest))
             return next(plan for plan in offered if all(getattr(plan, k) == v for k, v in fields.items()))
 
         monkeypatch.setattr(plans, "choose", choose)
@@ -61,23 +60,32 @@ def test_strips(force, dtype, channels, width):
 
 @pytest.mark.sanitized
 def test_strips_reuse_their_rings(force):
-    force(family="strips", width=8, group=2)
-    X = walks([*range(200, 215), *[230] * 8], dtype=np.float32)
+    force(family="strips", width=12, group=2)
+    X = walks([*range(200, 215), *[230] * 12])
     assert_close(gpudtw.pairwise(X, X[:], window=3, device="cuda"), reference.pairwise(X, window=3))
 
 
 @pytest.mark.parametrize(("dtype", "channels", "width"), every_width("band"))
 def test_band(force, dtype, channels, width):
     force(family="band", width=width)
-    for radius in (0, 1, 2, 3, width // 2 - 1, width // 2, width + 2, 5 * width // 2 + 1):
-        X = awkward(2 * radius + 27, radius, channels, dtype)
-        check(X[:-1], radius)
-        check([*X, X[0][7:]], radius)
+    if width % 8:  # one lane holds the band: take the widest that fits
+        radius = max(r for r in range(width) if -r % 4 + 2 * r + 1 <= width)
+        check(awkward(2 * radius + 27, radius, channels, dtype)[:-1], radius)
+        return
+    check(awkward(2 * width + 27, width + 2, channels, dtype)[:-1], width + 2)
+    for radius in (0, 1, 2, 3, width // 2, 5 * width // 2 + 1):
+        check(awkward(2 * radius + 27, radius, channels, dtype), radius)
+
+
+@pytest.mark.parametrize("radius", range(9))
+def test_band_at_each_alignment(force, radius):
+    force(family="band")
+    check(awkward(40, radius, 1, np.float32)[:-1], radius)
 
 
 def test_band_across_a_whole_warp(force):
     force(family="band", width=8, group=32)
-    check(awkward(300, 124, 1, np.float32)[:3], 124)
+    check(awkward(300, 124, 1, np.float64)[:3], 124)
 
 
 @pytest.mark.parametrize(("dtype", "channels", "width"), every_width("relay"))

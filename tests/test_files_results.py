@@ -21,9 +21,7 @@ def test_round_trip(tmp_path, monkeypatch, name, dtype, shape):
     monkeypatch.setattr(results, "_CSV_CHUNK_VALUES", 8)
     values = (np.random.default_rng(0).normal(size=shape) * 1e3).astype(dtype)
     write(tmp_path / name, values)
-    np.testing.assert_array_equal(
-        load(tmp_path / name, labels="none")[0].astype(dtype), np.atleast_2d(values)
-    )
+    np.testing.assert_array_equal(load(tmp_path / name, labels="none")[0].astype(dtype), np.atleast_2d(values))
     assert os.listdir(tmp_path) == [name]
 
 

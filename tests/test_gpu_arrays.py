@@ -14,7 +14,7 @@ from tests.samples import PRECISIONS, assert_close, stack, walks
 
 @pytest.fixture
 def small_tiles(monkeypatch):
-    monkeypatch.setattr(CudaBackend, "tile_limits", lambda *_: TileLimits(0, 1e9, 30, 1000))
+    monkeypatch.setattr(CudaBackend, "tile_limits", lambda *_: TileLimits(0, 1e9, 30, 1000, 1))
 
 
 @pytest.mark.parametrize("dtype", PRECISIONS)
@@ -76,7 +76,7 @@ def test_a_result_larger_than_the_card_is_refused(cupy):
 def test_tiling_and_threads_change_no_bit(cupy, monkeypatch, channels):
     X = walks(range(10, 50, 2), channels, np.float32)
     whole = gpudtw.pairwise(X, window=0.1, device="cuda", n_jobs=1)
-    monkeypatch.setattr(CudaBackend, "tile_limits", lambda *_: TileLimits(0, 1e4, 30, 1000))
+    monkeypatch.setattr(CudaBackend, "tile_limits", lambda *_: TileLimits(0, 1e4, 30, 1000, 1))
     np.testing.assert_array_equal(gpudtw.pairwise(X, window=0.1, device="cuda", n_jobs=4), whole)
 
 

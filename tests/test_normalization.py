@@ -3,16 +3,15 @@ import pytest
 
 import gpudtw
 from tests import reference
+from tests.conftest import REAL, use_cuda
 from tests.samples import PRECISIONS, stack, walks
 
 
-@pytest.fixture(params=["cpu", "host-cuda", pytest.param("cuda", marks=pytest.mark.cuda)])
+@pytest.fixture(params=["cpu", "host-cuda", REAL])
 def znormalize(request, monkeypatch):
     """It runs where its input lives."""
     if request.param == "cpu":
         return gpudtw.znormalize
-    from tests.conftest import use_cuda
-
     cupy = use_cuda(request.param, monkeypatch)
 
     def on_gpu(X):

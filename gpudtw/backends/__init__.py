@@ -27,8 +27,7 @@ def choose(options: Options, home: Home, job: Job) -> Backend:
         return CPU
     if options.device == "auto" and home.gpu is None:
         return _worthwhile_gpu(options, job) or CPU
-    named = options.device.partition(":")[2]
-    index = int(named) if named else home.gpu
+    index = _index(options.device, home.gpu)
     if home.gpu is not None and index != home.gpu:
         raise ValueError(f"The arrays are on cuda:{home.gpu}, but device is {options.device!r}. Move them there.")
     if _longest(job) > LONGEST_SERIES:
@@ -39,6 +38,22 @@ def choose(options: Options, home: Home, job: Job) -> Backend:
 def holding(array: Array) -> Backend:
     """The backend of the device that an array is on."""
     return CudaBackend(probe.usable(array.device.id), resident=True) if is_cupy(array) else CPU
+
+
+def best_device(device: str) -> tuple[str, str]:
+    """What a `device` option comes to for a large job: an explicit option, and a name for people."""
+    try:
+        if device != "cpu":
+            card = probe.usable(_index(device))
+            return f"cuda:{card.index}", CudaBackend(card, resident=False).name
+    except RuntimeError:
+        if device != "auto":
+            raise
+    return "cpu", CPU.name
+
+
+def _index(device: str, default: int | None = None) -> int | None:
+    return int(device.partition(":")[2]) if ":" in device else default
 
 
 def _longest(job: Job) -> int:

@@ -19,6 +19,7 @@ class TileLimits(NamedTuple):
     most_cells: float  # a larger one delays Ctrl-C
     most_pairs: int
     most_steps: int  # on one side
+    tiles_a_thread: int  # enough that threads finish close together
 
 
 class Form(IntEnum):
@@ -46,9 +47,7 @@ class Backend(Protocol):
     def costs(self, x: Batch, y: Batch, layout: Layout, tick: Tick) -> Array:
         """The squared DTW distances: a vector for MATCHED, otherwise (len(x), len(y))."""
 
-    def place(
-        self, block: Array, rows: np.ndarray, columns: np.ndarray, result: Array, form: Form, size: int
-    ) -> None:
+    def place(self, block: Array, rows: np.ndarray, columns: np.ndarray, result: Array, form: Form, size: int) -> None:
         """Write block[i, j] to (rows[i], columns[j]) of a matrix with `size` columns."""
 
     def standardize(self, batch: Batch, result: Array) -> None:

@@ -71,9 +71,7 @@ def _read_header(lines: Iterator[tuple[int, str]]) -> tuple[list[Attribute], int
             steps += 1
         else:
             listed = _cells(line[match.end() :].rpartition("}")[0]) if match[2] == "{" else []
-            attributes.append(
-                Attribute(_unquote(match[1]).lower(), match[2].lower(), set(map(class_key, listed)))
-            )
+            attributes.append(Attribute(_unquote(match[1]).lower(), match[2].lower(), set(map(class_key, listed))))
             nested = attributes[-1].kind == "relational"
     raise ValueError("there is no @data line")
 

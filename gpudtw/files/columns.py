@@ -144,8 +144,7 @@ def _refuse_odd_name(names: list[str], position: int) -> None:
     if len(stems) > 3 and len(inner) == 1 and stems[position] not in inner:
         choices = "'first', 'index'" if position == 0 else "'last'"
         raise ValueError(
-            f"the column {quoted(names[position])} is not named like the samples; "
-            f"set labels to {choices} or 'none'"
+            f"the column {quoted(names[position])} is not named like the samples; set labels to {choices} or 'none'"
         )
 
 

@@ -35,9 +35,7 @@ def read_layout(path: Path) -> Layout:
     rows = [(number, [cell.strip() for cell in cells]) for number, cells in split if cells]
     body = _below_title([row for row in rows if row[0] not in comments])
     if not body:
-        raise ValueError(
-            "no rows of numbers were found; separate values by commas, semicolons, tabs or spaces"
-        )
+        raise ValueError("no rows of numbers were found; separate values by commas, semicolons, tabs or spaces")
     if len(body) > 1 and _is_header(body, path):
         header, body = body[0][1], body[1:]
     else:
@@ -131,15 +129,11 @@ def _is_header(body: list[Row], path: Path) -> bool:
     start = next((n for n in (0, 1) if steps and all(s == str(i) for i, s in enumerate(steps, n))), None)
     if start is None or len(cells) < max(map(len, below)):
         return False
-    integers = [
-        bool(_INTEGER.fullmatch(cell)) for row in below for cell in _ends(row) if re.search(r"\d", cell)
-    ]
+    integers = [bool(_INTEGER.fullmatch(cell)) for row in below for cell in _ends(row) if re.search(r"\d", cell)]
     if len(cells) == 1:
         if start == 1 or any(integers):
             return False
-        warnings.warn(
-            f"{path}: the 0 on line {line} is read as a header; write 0.0 for a sample", stacklevel=5
-        )
+        warnings.warn(f"{path}: the 0 on line {line} is read as a header; write 0.0 for a sample", stacklevel=5)
         return True
     if not cells[0]:
         return True
@@ -162,16 +156,12 @@ def _counts_up(cells: list[str]) -> bool:
 
 
 def _may_be_decimal_commas(rows: list[list[str]]) -> bool:
-    pairs = all(
-        len(row) <= 2 and _INTEGER.fullmatch(row[0]) and "".join(["0", *row[1:]]).isdecimal() for row in rows
-    )
+    pairs = all(len(row) <= 2 and _INTEGER.fullmatch(row[0]) and "".join(["0", *row[1:]]).isdecimal() for row in rows)
     return pairs and len(rows) > 2 and not _counts_up([row[0] for row in rows])
 
 
 def _decimal_mark(body: list[Row], delimiter: str | None) -> str:
-    commas = [
-        (n, cell) for n, cells in body for cell in cells if "," in cell and _DECIMAL_COMMA.fullmatch(cell)
-    ]
+    commas = [(n, cell) for n, cells in body for cell in cells if "," in cell and _DECIMAL_COMMA.fullmatch(cell)]
     if commas and delimiter != ";" and all(_THOUSANDS_COMMA.fullmatch(cell) for _, cell in commas):
         line, cell = commas[0]
         raise ValueError(

@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -33,9 +34,7 @@ def check_writable(path: str | os.PathLike[str]) -> None:
 
 
 @contextmanager
-def result_file(
-    path: str | os.PathLike[str], shape: tuple[int, ...], dtype: DTypeLike
-) -> Iterator[np.ndarray]:
+def result_file(path: str | os.PathLike[str], shape: tuple[int, ...], dtype: DTypeLike) -> Iterator[np.ndarray]:
     """Yield an array on disk to fill; it becomes the .npy or .csv file at `path` if the block succeeds."""
     check_writable(path)
     as_csv = Path(path).suffix.lower() == ".csv"
@@ -47,7 +46,8 @@ def result_file(
         yield array
         if as_csv:
             with _temporary_beside(target) as text:
-                _write_csv(array, text)
+                with text.open("w", encoding="ascii", newline="") as file:
+                    write_csv(array, file)
                 _publish(text, target)
         else:
             array.flush()
@@ -88,16 +88,15 @@ def _reserved_array(path: Path, shape: tuple[int, ...], dtype: np.dtype, target:
     return np.memmap(path, dtype, "r+", offset, shape)
 
 
-def _write_csv(array: np.ndarray, path: Path) -> None:
+def write_csv(array: np.ndarray, file: TextIO) -> None:
     table = array if array.ndim == 2 else array.reshape(-1, 1)
     # Nine digits identify a float32; repr is the shortest text that identifies anything else.
     cell = "%.9g" if array.dtype == np.float32 else "%r"
     line = ",".join([cell] * table.shape[1]) + "\n"
     step = max(1, _CSV_CHUNK_VALUES // max(1, table.shape[1]))
-    with path.open("w", encoding="ascii", newline="") as file:
-        for start in range(0, len(table), step):
-            chunk = table[start : start + step]
-            file.write((line * len(chunk)) % tuple(chunk.ravel().tolist()))
+    for start in range(0, len(table), step):
+        chunk = table[start : start + step]
+        file.write((line * len(chunk)) % tuple(chunk.ravel().tolist()))
 
 
 def _publish(temporary: Path, target: Path) -> None:

@@ -93,9 +93,7 @@ def _misleads_bulk_parsers(path: Path, layout: Layout, check_rows: bool) -> bool
         return check_rows and text.find(b"\n" + COMMENT.encode()) >= 0
 
 
-def _parse_with_pandas(
-    path: Path, layout: Layout, aside: list[int], label: int | None
-) -> tuple[np.ndarray, list[str]]:
+def _parse_with_pandas(path: Path, layout: Layout, aside: list[int], label: int | None) -> tuple[np.ndarray, list[str]]:
     import pandas as pd
 
     frame = pd.read_csv(
@@ -118,9 +116,7 @@ def _parse_with_pandas(
     return X, y
 
 
-def _parse_with_numpy(
-    path: Path, layout: Layout, aside: list[int], label: int | None
-) -> tuple[np.ndarray, list[str]]:
+def _parse_with_numpy(path: Path, layout: Layout, aside: list[int], label: int | None) -> tuple[np.ndarray, list[str]]:
     if layout.decimal != ".":
         raise ValueError("NumPy reads no decimal commas")
     y: list[str] = []

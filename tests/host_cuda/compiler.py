@@ -16,7 +16,13 @@ from tests.host_cuda.memory import DeviceArray
 HERE = Path(__file__).parent
 BUILD = HERE.parents[1] / "build" / "host-cuda"
 COMPILER = [os.environ.get("CXX", "c++"), "-std=c++17", "-fPIC", "-w", "-U_FORTIFY_SOURCE", f"-I{HERE}"]
-CHECKED = ["-O1", "-ffp-contract=off", "-fno-strict-aliasing", "-fno-exceptions", "-fsanitize=thread,alignment"]
+CHECKED = [
+    "-O1",
+    "-ffp-contract=off",
+    "-fno-strict-aliasing",
+    "-fno-exceptions",
+    "-fsanitize=thread,alignment",
+]
 ONE_LAUNCH = threading.Lock()
 
 

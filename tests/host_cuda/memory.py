@@ -109,10 +109,42 @@ class DeviceArray:
 
 
 OPERATORS = [
-    *(prefix + name for name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "and", "or") for prefix in ("", "r", "i")),
-    *("getitem", "setitem", "abs", "neg", "invert", "lt", "le", "gt", "ge", "eq", "ne", "float", "int", "bool"),
+    *(
+        prefix + name
+        for name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "and", "or")
+        for prefix in ("", "r", "i")
+    ),
+    *(
+        "getitem",
+        "setitem",
+        "abs",
+        "neg",
+        "invert",
+        "lt",
+        "le",
+        "gt",
+        "ge",
+        "eq",
+        "ne",
+        "float",
+        "int",
+        "bool",
+    ),
 ]
-METHODS = ["all", "any", "argmax", "argmin", "astype", "copy", "fill", "max", "min", "reshape", "sum", "transpose"]
+METHODS = [
+    "all",
+    "any",
+    "argmax",
+    "argmin",
+    "astype",
+    "copy",
+    "fill",
+    "max",
+    "min",
+    "reshape",
+    "sum",
+    "transpose",
+]
 
 
 def _method(name):

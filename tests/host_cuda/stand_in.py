@@ -49,7 +49,11 @@ class Device:
     def __init__(self, machine, device=None):
         self.machine, self.id = machine, machine.current.device if device is None else device
         self.compute_capability = "90"
-        self.attributes = {"MultiProcessorCount": 2, "ClockRate": 1_000_000, "SingleToDoublePrecisionPerfRatio": 2}
+        self.attributes = {
+            "MultiProcessorCount": 2,
+            "ClockRate": 1_000_000,
+            "SingleToDoublePrecisionPerfRatio": 2,
+        }
 
     def __enter__(self):
         if self.id not in (0, 1):

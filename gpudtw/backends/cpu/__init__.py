@@ -11,13 +11,14 @@ import numpy as np
 from gpudtw.arrays import Array, to_host_briefly
 from gpudtw.backends.cpu import arrange, batched, wavefront
 from gpudtw.backends.cpu.recurrence import ROWS
-from gpudtw.backends.cpu.vectors import REGISTER_BITS, lane_count, scratch
+from gpudtw.backends.cpu.vectors import REGISTER_BITS, lane_count
 from gpudtw.backends.protocol import Form, Tick, TileLimits
 from gpudtw.batch import Batch, Layout, Tables
 from gpudtw.series import TINY
 
 MOST_SCRATCH_VECTORS = 1 << 15  # beyond the caches, the wavefront is as fast and needs far less
 CELLS_BETWEEN_TICKS = 1 << 29
+NARROW_BAND = 20  # diagonals
 SMALL_PAIR_CELLS = 1 << 26
 
 
@@ -31,7 +32,7 @@ class CpuBackend:
 
     def tile_limits(self, dtype: np.dtype, channels: int) -> TileLimits:
         rate = cell_rate(dtype, channels)
-        return TileLimits(rate * 2e-3, rate * 0.08, 1 << 16, (1 << 17) // channels)
+        return TileLimits(rate * 2e-3, rate * 0.08, 1 << 16, (1 << 19) // channels, 24)
 
     def threads(self, allowed: int) -> int:
         return allowed
@@ -51,11 +52,11 @@ class CpuBackend:
             pairs = batched.matrix_order(len(x), len(y), layout is Layout.TRIANGLE, lane_count(dtype))
             costs, stride = np.zeros((len(x), len(y)), dtype), len(y)
 
-        room = batched.scratch_vectors(tables.rows, tables.columns, x.channels)
+        room = (tables.rows + tables.columns) * x.channels + tables.columns
         if room <= MOST_SCRATCH_VECTORS and _batching_pays(tables, x.channels, lane_count(dtype)):
             channels = None if x.channels == 1 else x.channels
             flat = costs.reshape(-1)
-            batched.listed_costs(_fields(x), _fields(y), channels, pairs, stride, flat, scratch(room, dtype))
+            batched.listed_costs(_fields(x), _fields(y), channels, pairs, stride, flat)
             tick(len(pairs))
         else:
             for number, (row, column) in enumerate(pairs.tolist()):
@@ -64,9 +65,7 @@ class CpuBackend:
                 costs[(row, column) if stride else number] = cost
         return costs + costs.T if layout is Layout.TRIANGLE else costs
 
-    def place(
-        self, block: Array, rows: np.ndarray, columns: np.ndarray, result: Array, form: Form, size: int
-    ) -> None:
+    def place(self, block: Array, rows: np.ndarray, columns: np.ndarray, result: Array, form: Form, size: int) -> None:
         if form is Form.CONDENSED:
             arrange.place_condensed(block, rows, columns, result, size)
         else:
@@ -82,7 +81,14 @@ def small_pair_cost(x: np.ndarray, y: np.ndarray, radius: int) -> float:
     if x.size * min(len(y), 2 * radius + 1 + abs(len(x) - len(y))) > SMALL_PAIR_CELLS:
         return np.inf
     x, y = _frozen(np.ascontiguousarray(x)), _frozen(np.ascontiguousarray(y))
-    return wavefront.whole_pair(x, y, None if channels == 1 else channels, radius, TINY)
+    if not arrange.are_ordinary(x, y, TINY):
+        return np.inf
+    whole_pair = batched.narrow_pair if _is_narrow(x, y, radius) else wavefront.whole_pair
+    return whole_pair(x, y, None if channels == 1 else channels, radius)
+
+
+def _is_narrow(x: np.ndarray, y: np.ndarray, radius: int) -> bool:
+    return 2 * radius + abs(len(x) - len(y)) < min(NARROW_BAND, len(x))
 
 
 def _pair_cost(x: np.ndarray, y: np.ndarray, radius: int, tick: Tick) -> float:
@@ -90,11 +96,14 @@ def _pair_cost(x: np.ndarray, y: np.ndarray, radius: int, tick: Tick) -> float:
     if len(x) < len(y):
         x, y = y, x
     channels, lanes = x.shape[1], lane_count(x.dtype)
+    x, y, depth = _frozen(x), _frozen(y), None if channels == 1 else channels
+    if _is_narrow(x, y, radius):
+        tick(1)
+        return batched.narrow_pair(x, y, depth, radius)
     width, strip_rows, ring_size = wavefront.plan(len(x), len(y), radius, channels, lanes)
     ring, strip = np.empty(ring_size, x.dtype), width * lanes
     begin = -len(y) // strip * strip
     stride = strip * max(1, CELLS_BETWEEN_TICKS // (strip * strip_rows * channels))
-    x, y, depth = _frozen(x), _frozen(y), None if channels == 1 else channels
     for left in range(begin, 0, stride):
         right = min(0, left + stride)
         cost = wavefront.sweep_strips(x, y, depth, radius, width, left, right, ring)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from gpudtw.backends.cpu.jit import kernel
+from gpudtw.backends.cpu.vectors import padding
 
 _SIDE = 16  # a transposed write stays in cache a square at a time
 
@@ -51,3 +52,14 @@ def standardize(values: Any, starts: Any, lengths: Any, result: Any) -> None:
             factor = math.sqrt(length / variance) if variance > 0 else 0.0
             for step in range(length):
                 result[start + step, channel] = (series[step] * scale - origin - mean) * factor
+
+
+@kernel
+def are_ordinary(x: np.ndarray, y: np.ndarray, tiny: float) -> bool:
+    """Whether the values are finite, below the padding, and not all tiny."""
+    unusable, sizeable = False, False
+    for series in (x.ravel(), y.ravel()):
+        for k in range(np.uintp(len(series))):
+            unusable |= not abs(series[k]) < padding(x)
+            sizeable |= abs(series[k]) >= tiny
+    return sizeable and not unusable

@@ -5,8 +5,17 @@ from typing import Any
 import numpy as np
 
 from gpudtw.backends.cpu.jit import inlined, kernel
-from gpudtw.backends.cpu.recurrence import ROWS, band_limits, border, four_rows
-from gpudtw.backends.cpu.vectors import as_integers, lanes_of, load, padding, splat, store
+from gpudtw.backends.cpu.recurrence import ROWS, band_limits, border, four_rows, four_samples
+from gpudtw.backends.cpu.vectors import (
+    as_integers,
+    lanes_of,
+    load,
+    padding,
+    scratch,
+    splat,
+    store,
+    transpose_in,
+)
 
 
 @kernel
@@ -32,48 +41,40 @@ def matrix_order(x_count: int, y_count: int, triangle: bool, lanes: int) -> np.n
     return pairs
 
 
-def scratch_vectors(rows: int, columns: int, channels: int) -> int:
-    return (rows + ROWS + columns) * channels + columns + 2 * ROWS + 4
-
-
 @kernel
-def listed_costs(
-    x: Any, y: Any, channels: int | None, pairs: np.ndarray, stride: int, costs: np.ndarray, scratch: Any
-) -> None:
+def listed_costs(x: Any, y: Any, channels: int | None, pairs: np.ndarray, stride: int, costs: np.ndarray) -> None:
     """Write the cost of each pair to costs[row * stride + column], or in order if `stride` is 0.
 
     `x` and `y` are (values, starts, lengths, radii).
     """
-    lanes, depth = lanes_of(scratch), x[0].shape[1]
-    notes = as_integers(scratch)  # rows 0 and 1: the series now in each lane; 2 and 3: their bands
-    x_room = (_longest(x[2]) + ROWS) * depth
-    y_room = _longest(y[2]) * depth
-    x_block, y_block, cells = scratch[4:], scratch[4 + x_room :], scratch[4 + x_room + y_room :]
+    lanes, depth = lanes_of(costs), x[0].shape[1]
+    x_room, y_room = (_longest(x[2]) + ROWS) * depth, _longest(y[2]) * depth
+    room = scratch(4 + x_room + y_room + _longest(y[2]) + 2 * ROWS, costs)
+    notes = as_integers(room)  # rows 0 and 1: the series now in each lane; 2 and 3: their bands
+    x_block, y_block, cells = room[4:], room[4 + x_room :], room[4 + x_room + y_room :]
     store(notes, 0, splat(notes, -1))
     store(notes, 1, splat(notes, -1))
+    uniform = _uniform(x[2]) and _uniform(y[2]) and _uniform(x[3]) and _uniform(y[3])
+    ends = np.empty(lanes, np.int64)
+    rows, columns, limits = 0, 0, (0, 0, 0, 0)
     for first in range(0, len(pairs), lanes):
-        rows = columns = 0
-        lowest = highest = 0
-        shared_lowest, shared_highest = -(1 << 62), 1 << 62
-        x_changed = y_changed = False
+        x_changed, y_changed, alike = False, False, True
         for lane in range(lanes):
-            at = min(first + lane, len(pairs) - 1)
+            at = np.uintp(min(first + lane, len(pairs) - 1))
             row, column = pairs[at, 0], pairs[at, 1]
             x_changed |= notes[0, lane] != row
             y_changed |= notes[1, lane] != column
-            n, m = x[2][row], y[2][column]
-            low, high = band_limits(n, m, max(x[3][row], y[3][column]))
-            notes[0, lane], notes[1, lane], notes[2, lane], notes[3, lane] = row, column, low, high - low
-            rows, columns = max(rows, n), max(columns, m)
-            lowest, highest = min(lowest, low), max(highest, high)
-            shared_lowest, shared_highest = max(shared_lowest, low), min(shared_highest, high)
-        rows += -rows % ROWS
-        if x_changed:
-            _pack(x, notes[0], rows, x_block)
+            alike &= row == pairs[np.uintp(first), 0]
+            notes[0, lane], notes[1, lane] = row, column
+        if first == 0 or not uniform:
+            rows, columns, limits = _measure(x, y, notes)
+        if x_changed and alike:
+            pack_alike(x[0][x[1][notes[0, 0]] :], x[2][notes[0, 0]], rows, x_block.flat)
+        elif x_changed:
+            _pack(x, notes[0], rows, x_block, ends)
         if y_changed:
-            _pack(y, notes[1], columns, y_block)
-        limits = lowest, highest, shared_lowest, shared_highest
-        last = _sweep(x_block, rows, y_block, columns, channels, limits, notes, cells)
+            _pack(y, notes[1], columns, y_block, ends)
+        last = sweep(x_block, alike, rows, y_block, columns, channels, limits, notes, cells)
         for lane in range(min(lanes, len(pairs) - first)):
             costs[notes[0, lane] * stride + notes[1, lane] if stride else first + lane] = cells[last, lane]
 
@@ -87,35 +88,76 @@ def _longest(lengths: np.ndarray) -> int:
 
 
 @inlined
-def _pack(batch: Any, members: np.ndarray, steps: int, block: np.ndarray) -> None:
-    """Lay one series in each lane, ending at `steps`."""
-    values, starts, lengths, _ = batch
-    depth, flat = values.shape[1], values.flat
-    alike, shortest = True, steps
-    for member in members:
-        alike &= member == members[0]
-        shortest = min(shortest, lengths[member])
-    for k in range((steps - shortest) * depth):
-        store(block, k, splat(block, padding(block)))
-    for lane in range(1 if alike else lanes_of(block)):
-        source = np.uintp(starts[members[lane]] * depth)
-        count = np.uintp(lengths[members[lane]] * depth)
-        target = np.uintp(steps * depth) - count
-        if alike:
-            for u in range(count):
-                store(block, target + u, splat(block, flat[source + u]))
-        else:
-            for u in range(count):
-                block[target + u, np.uintp(lane)] = flat[source + u]
+def _uniform(numbers: np.ndarray) -> bool:
+    same = True
+    for number in numbers:
+        same &= number == numbers[0]
+    return same
 
 
 @inlined
-def _sweep(
-    x: Any, rows: int, y: Any, columns: int, channels: int | None, limits: Any, notes: Any, cells: Any
+def _measure(x: Any, y: Any, notes: Any) -> Any:
+    """Note each lane's band. Returns the common rows and columns, and the bands' union and overlap."""
+    rows = columns = lowest = highest = 0
+    shared_lowest, shared_highest = -(1 << 62), 1 << 62
+    for lane in range(lanes_of(notes)):
+        row, column = np.uintp(notes[0, lane]), np.uintp(notes[1, lane])
+        n, m = x[2][row], y[2][column]
+        low, high = band_limits(n, m, max(x[3][row], y[3][column]))
+        notes[2, lane], notes[3, lane] = low, high - low
+        rows, columns = max(rows, n), max(columns, m)
+        lowest, highest = min(lowest, low), max(highest, high)
+        shared_lowest, shared_highest = max(shared_lowest, low), min(shared_highest, high)
+    return rows + -rows % ROWS, columns, (lowest, highest, shared_lowest, shared_highest)
+
+
+@inlined
+def pack_alike(series: np.ndarray, length: int, steps: int, flat: Any) -> None:
+    """Store one series for all lanes, ending at `steps`."""
+    padded, source = np.uintp((steps - length) * series.shape[1]), series.flat
+    for u in range(padded):
+        flat[u] = padding(series)
+    for u in range(np.uintp(length * series.shape[1])):
+        flat[padded + u] = source[u]
+
+
+@inlined
+def _pack(batch: Any, members: np.ndarray, steps: int, block: np.ndarray, ends: np.ndarray) -> None:
+    """Lay one series in each lane, ending at `steps`. `ends` is scratch."""
+    values, starts, lengths, _ = batch
+    depth, lanes, shortest = values.shape[1], lanes_of(block), steps
+    for lane in range(lanes):
+        shortest = min(shortest, lengths[members[lane]])
+        ends[lane] = (starts[members[lane]] + lengths[members[lane]]) * depth
+    size, common, side = steps * depth, shortest * depth, lanes // 2
+    if common < side:
+        common = 0
+    for back in range(side, common + side, side):
+        transpose_in(block, size - min(back, common), values, ends, -min(back, common))
+    if common < size:
+        for k in range(size - common):
+            store(block, k, splat(block, padding(block)))
+        for lane in range(lanes):
+            for back in range(common + 1, lengths[members[lane]] * depth + 1):
+                block[np.uintp(size - back), np.uintp(lane)] = values.flat[np.uintp(ends[lane] - back)]
+
+
+@inlined
+def sweep(
+    x: Any,
+    alike: bool,
+    rows: int,
+    y: Any,
+    columns: int,
+    channels: int | None,
+    limits: Any,
+    notes: Any,
+    cells: Any,
 ) -> int:
     """Fill the tables, keeping only the band's part of one row. Returns where the last cell is."""
     stride = 1 if channels is None else channels
     lowest, highest, shared_lowest, shared_highest = limits
+    one_band = lowest == shared_lowest and highest == shared_highest and highest - lowest >= 2
     infinity = splat(cells, np.inf)
     store(cells, 0, splat(cells, 0))
     for j in range(min(columns, columns - rows + highest + ROWS)):
@@ -124,16 +166,34 @@ def _sweep(
     for i in range(0, rows, ROWS):
         centre = i + columns - rows  # the column where row i meets diagonal 0
         begin, end = max(0, centre + lowest), max(0, min(columns, centre + highest + ROWS))
-        left0 = left1 = left2 = left3 = infinity
+        edge = load(cells, begin - previous), infinity, infinity, infinity, infinity
         if begin == 0:
-            left0, left1 = border(load(x, i * stride)), border(load(x, (i + 1) * stride))
-            left2, left3 = border(load(x, (i + 2) * stride)), border(load(x, (i + 3) * stride))
-        edge = load(cells, begin - previous), left0, left1, left2, left3
-        store(cells, 0, left3)
+            samples = four_samples(x, i * stride, stride, alike)
+            edge = edge[0], border(samples[0]), border(samples[1]), border(samples[2]), border(samples[3])
+        store(cells, 0, edge[4])
         span = begin, end, centre + shared_lowest + ROWS - 1, centre + shared_highest + 1
-        band = -centre, load(notes, 2), load(notes, 3)
-        four_rows(x, i, y, channels, span, (cells, 1 - previous, 1 - begin), edge, band)
+        band = (
+            -centre,
+            load(notes, 2),
+            load(notes, 3),
+            one_band and begin > 0 and centre + highest + ROWS <= columns,
+        )
+        four_rows((x, i, alike), y, channels, span, (cells, 1 - previous, 1 - begin), edge, band)
         for k in range(ROWS):
             store(cells, end - begin + 1 + k, infinity)
         previous = begin
     return columns - previous
+
+
+@kernel
+def narrow_pair(x: np.ndarray, y: np.ndarray, channels: int | None, radius: int) -> float:
+    """One pair in a band too narrow for a wavefront. Every lane does the same work."""
+    lowest, highest = band_limits(len(x), len(y), radius)
+    rows = len(x) + -len(x) % ROWS
+    padded = np.empty(rows * x.shape[1], x.dtype)
+    pack_alike(x, len(x), rows, padded.flat)
+    room = scratch(highest - lowest + 2 * ROWS + 5, x)
+    notes, cells, limits = as_integers(room), room[4:], (lowest, highest, lowest, highest)
+    store(notes, 2, splat(notes, lowest))
+    store(notes, 3, splat(notes, highest - lowest))
+    return cells[sweep(padded, np.bool_(True), rows, y.ravel(), len(y), channels, limits, notes, cells), 0]

@@ -6,10 +6,13 @@ costs 0 against padding and +inf against a sample, which draws each table's bord
 
 from typing import Any
 
+import numpy as np
+
 from gpudtw.backends.cpu.jit import inlined
 from gpudtw.backends.cpu.vectors import (
     infinite_outside,
     load,
+    load_alike,
     multiply_add,
     padding,
     smaller,
@@ -34,48 +37,94 @@ def border(samples: Any) -> Any:
 
 
 @inlined
-def four_rows(
-    x: Any, i: int, y: Any, channels: int | None, columns: Any, row: Any, edge: Any, band: Any
-) -> Any:
-    """Advance rows i to i + 3 over some columns, and return the four cells of the last column.
+def four_samples(x: Any, first: int, stride: int, alike: bool) -> Any:
+    """With `alike`, all lanes share one series, which is stored once."""
+    a, b, c, d = first, first + stride, first + 2 * stride, first + 3 * stride
+    if alike:
+        return load_alike(x, a), load_alike(x, b), load_alike(x, c), load_alike(x, d)
+    return load(x, a), load(x, b), load(x, c), load(x, d)
 
+
+@inlined
+def four_rows(rows: Any, y: Any, channels: int | None, columns: Any, row: Any, edge: Any, band: Any) -> Any:
+    """Advance four rows over some columns, and return the new edge.
+
+    `rows` is (x, i, alike): the rows are steps i to i + 3 of x.
     `channels` is None for one channel, which compiles to a kernel of its own.
     `columns` is (begin, end, free_begin, free_end); the band is tested only outside the last two.
-    `row` is (cells, read, write): the cell above column j is at j + read; row i + 3 goes to j + write.
-    `edge` is the corner cell, then the four cells left of the first column.
-    `band` is (origin, lowest, span): a lane holds the cells with 0 <= j - r + origin - lowest <= span.
+    `row` is (cells, read, write): the cell above column j is at j + read; the lowest goes to j + write.
+    `edge` is the column to the left: its cell above the rows, then its four cells in them.
+    `band` is (origin, lowest, span, slanted): a lane holds the cells with
+    0 <= j - r + origin - lowest <= span. If `slanted`, the band cuts just the lower left and upper
+    right corners off these rows in every lane, so nothing need be tested or wasted.
     """
     begin, end, free_begin, free_end = columns
+    origin, lowest, span, slanted = band
+    samples = four_samples(rows[0], rows[1], 1, rows[2])
+    if channels is None and slanted:
+        edge = _column(_gaps(samples, load(y, begin)), begin, row, edge, 0, 0, None)
+        edge = _column(_gaps(samples, load(y, begin + 1)), begin + 1, row, edge, 0, 1, None)
+        edge = _column(_gaps(samples, load(y, begin + 2)), begin + 2, row, edge, 0, 2, None)
+        for j in range(begin + 3, end - 3):
+            edge = _column(_gaps(samples, load(y, j)), j, row, edge, 0, 3, None)
+        edge = _column(_gaps(samples, load(y, end - 3)), end - 3, row, edge, 1, 3, None)
+        edge = _column(_gaps(samples, load(y, end - 2)), end - 2, row, edge, 2, 3, None)
+        return _column(_gaps(samples, load(y, end - 1)), end - 1, row, edge, 3, 3, None)
+    while begin < end:
+        if free_begin <= begin < free_end:
+            until = min(end, free_end)
+            for j in range(begin, until):
+                edge = _column(_terms(rows, samples, y, j, channels), j, row, edge, 0, 3, channels)
+        else:
+            until = min(end, free_begin) if begin < free_begin else end
+            for j in range(begin, until):
+                terms = _terms(rows, samples, y, j, channels)
+                terms = (
+                    infinite_outside(terms[0], j + origin, lowest, span),
+                    infinite_outside(terms[1], j + origin - 1, lowest, span),
+                    infinite_outside(terms[2], j + origin - 2, lowest, span),
+                    infinite_outside(terms[3], j + origin - 3, lowest, span),
+                )
+                edge = _column(terms, j, row, edge, 0, 3, channels)
+        begin = until
+    return edge
+
+
+@inlined
+def _terms(rows: Any, samples: Any, y: Any, j: int, channels: int | None) -> Any:
+    if channels is None:
+        return _gaps(samples, load(y, j))
+    if rows[2]:  # decided here, outside the loop over channels
+        return _sum_channels(rows[0], rows[1], y, j, channels, True)
+    return _sum_channels(rows[0], rows[1], y, j, channels, False)
+
+
+@inlined
+def _gaps(samples: Any, sample: Any) -> Any:
+    return samples[0] - sample, samples[1] - sample, samples[2] - sample, samples[3] - sample
+
+
+@inlined
+def _sum_channels(x: Any, i: int, y: Any, j: int, channels: int, alike: bool) -> Any:
+    sum0 = sum1 = sum2 = sum3 = splat(x, 0)
+    for c in range(channels):
+        gaps = _gaps(four_samples(x, i * channels + c, channels, alike), load(y, j * channels + c))
+        sum0, sum1 = multiply_add(gaps[0], gaps[0], sum0), multiply_add(gaps[1], gaps[1], sum1)
+        sum2, sum3 = multiply_add(gaps[2], gaps[2], sum2), multiply_add(gaps[3], gaps[3], sum3)
+    return sum0, sum1, sum2, sum3
+
+
+@inlined
+def _column(terms: Any, j: int, row: Any, edge: Any, first: int, last: int, channels: int | None) -> Any:
+    """Rows `first` to `last` of column j. A term is a gap for one channel, and a cost for several."""
     cells, read, write = row
-    diagonal, left0, left1, left2, left3 = edge
-    origin, lowest, span = band
-    stride = 1 if channels is None else channels
-    x0, x1 = load(x, i * stride), load(x, (i + 1) * stride)
-    x2, x3 = load(x, (i + 2) * stride), load(x, (i + 3) * stride)
-    for j in range(begin, end):
-        up, sample = load(cells, j + read), load(y, j * stride)
-        # Each term is a gap for one channel, and a sum of squared gaps for several.
-        term0, term1, term2, term3 = x0 - sample, x1 - sample, x2 - sample, x3 - sample
-        if channels is not None:
-            term0, term1, term2, term3 = term0 * term0, term1 * term1, term2 * term2, term3 * term3
-            for c in range(1, channels):
-                sample, at = load(y, j * stride + c), i * stride + c
-                gap0, gap1 = load(x, at) - sample, load(x, at + stride) - sample
-                gap2, gap3 = load(x, at + 2 * stride) - sample, load(x, at + 3 * stride) - sample
-                term0, term1 = multiply_add(gap0, gap0, term0), multiply_add(gap1, gap1, term1)
-                term2, term3 = multiply_add(gap2, gap2, term2), multiply_add(gap3, gap3, term3)
-        if j < free_begin or j >= free_end:
-            term0 = infinite_outside(term0, j + origin, lowest, span)
-            term1 = infinite_outside(term1, j + origin - 1, lowest, span)
-            term2 = infinite_outside(term2, j + origin - 2, lowest, span)
-            term3 = infinite_outside(term3, j + origin - 3, lowest, span)
-        new0 = _cell(term0, diagonal, up, left0, channels)
-        new1 = _cell(term1, left0, left1, new0, channels)
-        new2 = _cell(term2, left1, left2, new1, channels)
-        left3 = _cell(term3, left2, left3, new2, channels)
-        store(cells, j + write, left3)
-        diagonal, left0, left1, left2 = up, new0, new1, new2
-    return left0, left1, left2, left3
+    up, infinity = load(cells, j + read), splat(cells, np.inf)
+    new0 = _cell(terms[0], edge[0], up, edge[1], channels) if first <= 0 else infinity
+    new1 = _cell(terms[1], edge[1], edge[2], new0, channels) if first <= 1 <= last else infinity
+    new2 = _cell(terms[2], edge[2], edge[3], new1, channels) if first <= 2 <= last else infinity
+    new3 = _cell(terms[3], edge[3], edge[4], new2, channels) if last == 3 else infinity
+    store(cells, j + write, new3)
+    return up, new0, new1, new2, new3
 
 
 @inlined

@@ -11,7 +11,7 @@ from llvmlite import ir
 from numba import config, types
 from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, models, overload, register_jitable, register_model
 
 _FEATURES = (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")
 REGISTER_BITS = 512 if "+avx512f" in _FEATURES else 256 if "+avx" in _FEATURES else 128
@@ -60,10 +60,25 @@ def lanes_of(_: Any, array: Any) -> Any:
 
 @intrinsic
 def load(_: Any, array: Any, row: Any) -> Any:
+    """A row of a 2-D array, or one element of a 1-D array in every lane."""
+
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if array.ndim == 1:
+            return _load_alike(context, builder, signature, args)
         return builder.load(_address(context, builder, array, *args), align=4)
 
     return Vector(array.dtype)(array, types.intp), emit
+
+
+@intrinsic
+def load_alike(_: Any, array: Any, index: Any) -> Any:
+    """The element at a flat index, in every lane."""
+    return Vector(array.dtype)(array, types.intp), _load_alike
+
+
+def _load_alike(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    return _splat(builder, builder.load(builder.gep(data, [args[1]])), signature.return_type.count)
 
 
 @intrinsic
@@ -73,6 +88,33 @@ def store(_: Any, array: Any, row: Any, value: Any) -> Any:
         return context.get_dummy_value()
 
     return types.void(array, types.intp, Vector(array.dtype)), emit
+
+
+@intrinsic
+def transpose_in(_: Any, block: Any, row: Any, values: Any, offsets: Any, shift: Any) -> Any:
+    """Fill lanes / 2 rows of `block`: lane k gets the run of `values` at flat index offsets[k] + shift."""
+    side = Vector(block.dtype).count // 2
+    interleaved = [lane // 2 + lane % 2 * side for lane in range(2 * side)]
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        register = ir.VectorType(context.get_value_type(block.dtype), side).as_pointer()
+        target = builder.bitcast(_address(context, builder, block, *args[:2]), register)
+        source = builder.gep(context.make_array(values)(context, builder, args[2]).data, [args[4]])
+        table = context.make_array(offsets)(context, builder, args[3]).data
+        for half in range(2):
+            starts = [builder.load(builder.gep(table, [_INT32(half * side + k)])) for k in range(side)]
+            square = [builder.load(builder.bitcast(builder.gep(source, [at]), register), align=4) for at in starts]
+            for _ in range(side.bit_length() - 1):  # so many perfect shuffles make a transpose
+                square = [
+                    _shuffle(builder, square[k], square[k + side // 2], lanes)
+                    for k in range(side // 2)
+                    for lanes in (interleaved[:side], interleaved[side:])
+                ]
+            for k, line in enumerate(square):
+                builder.store(line, builder.gep(target, [_INT32(2 * k + half)]), align=4)
+        return context.get_dummy_value()
+
+    return types.void(block, types.intp, values, offsets, types.intp), emit
 
 
 @intrinsic
@@ -163,9 +205,10 @@ _define_operator(operator.sub, "fsub")
 _define_operator(operator.mul, "fmul")
 
 
-def scratch(count: int, dtype: np.dtype) -> np.ndarray:
-    """Room for `count` vectors, aligned to cache lines."""
-    lanes = lane_count(dtype)
-    memory = np.empty((count + 2) * lanes, dtype)
-    first = -memory.ctypes.data % 64 // dtype.itemsize
+@register_jitable
+def scratch(count: int, like: np.ndarray) -> np.ndarray:
+    """Room for `count` vectors of an array's dtype, aligned to cache lines."""
+    lanes = lanes_of(like)
+    memory = np.empty(count * lanes + 64, like.dtype)
+    first = -np.intp(memory.ctypes.data) % 64 // memory.itemsize
     return memory[first : first + count * lanes].reshape(count, lanes)

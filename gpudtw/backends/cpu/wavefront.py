@@ -19,6 +19,7 @@ from gpudtw.backends.cpu.vectors import (
     last_lane,
     load,
     padding,
+    scratch,
     shift_in,
     splat,
     store,
@@ -46,17 +47,9 @@ def plan(rows: int, columns: int, radius: int, channels: int, lanes: int) -> tup
 
 
 @kernel
-def whole_pair(x: np.ndarray, y: np.ndarray, channels: int | None, radius: int, tiny: float) -> float:
-    """The cost of a pair, or inf unless its values are finite, below the padding and not all tiny."""
+def whole_pair(x: np.ndarray, y: np.ndarray, channels: int | None, radius: int) -> float:
     if len(x) < len(y):
         x, y = y, x
-    unusable, sizeable = False, False
-    for series in (x, y):
-        for value in series.flat:
-            unusable |= not abs(value) < padding(x)
-            sizeable |= abs(value) >= tiny
-    if unusable or not sizeable:
-        return np.inf
     width, _, ring_size = plan(len(x), len(y), radius, x.shape[1], lanes_of(x))
     strip = width * lanes_of(x)
     ring = np.empty(ring_size, x.dtype)
@@ -65,31 +58,36 @@ def whole_pair(x: np.ndarray, y: np.ndarray, channels: int | None, radius: int, 
 
 @kernel
 def sweep_strips(
-    x: np.ndarray, y: np.ndarray, channels: int | None, radius: int, width: int, begin: int, end: int, ring: np.ndarray
+    x: np.ndarray,
+    y: np.ndarray,
+    channels: int | None,
+    radius: int,
+    width: int,
+    begin: int,
+    end: int,
+    ring: np.ndarray,
 ) -> float:
     """Sweep the strips from column `begin` to `end`, counted from the end, and return the last cell.
 
     `ring` carries a strip's right edge to the next one, across calls too. Its size is a power of two.
     """
     n, m, depth, lanes = len(x), len(y), x.shape[1], lanes_of(ring)
-    memory = np.empty((width * (depth + 1) + ROWS * depth + 4) * lanes, ring.dtype)
-    first = -np.intp(memory.ctypes.data) % 64 // memory.itemsize
-    scratch = memory[first : first + len(memory) - 2 * lanes].reshape(-1, lanes)
+    room = scratch(width * (depth + 1) + ROWS * depth + 2, ring)
     cost = np.inf
     for left in range(begin, end, width * lanes):
-        cost = _sweep_strip(x, y, channels, band_limits(n, m, radius), left, width, ring, scratch)
+        cost = _sweep_strip(x, y, channels, band_limits(n, m, radius), left, width, ring, room)
     return cost
 
 
 @inlined
 def _sweep_strip(
-    x: Any, y: Any, channels: int | None, limits: Any, left: int, width: int, ring: Any, scratch: Any
+    x: Any, y: Any, channels: int | None, limits: Any, left: int, width: int, ring: Any, room: Any
 ) -> float:
     n, m, lanes = len(x), len(y), lanes_of(ring)
     depth = 1 if channels is None else channels
     lowest, highest = limits
-    notes, x_block = as_integers(scratch), scratch[2:]
-    cells, y_block = scratch[2 + ROWS * depth :], scratch[2 + ROWS * depth + width :]
+    notes, x_block = as_integers(room), room[2:]
+    cells, y_block = room[2 + ROWS * depth :], room[2 + ROWS * depth + width :]
     pad, right, lag = padding(x), left + lanes * width, (lanes - 1) * ROWS
 
     for lane in range(lanes):
@@ -117,15 +115,14 @@ def _sweep_strip(
         left2 = shift_in(right2, _beside(ring, i + 2, ring_end, n, left + m))
         left3 = shift_in(right3, _beside(ring, i + 3, ring_end, n, left + m))
         free = left - i - ROWS + 1 >= lowest and right - 1 - i + lag <= highest
-        right0, right1, right2, right3 = four_rows(
-            x_block,
-            0,
+        _, right0, right1, right2, right3 = four_rows(
+            (x_block, 0, np.bool_(False)),
             y_block,
             channels,
             (0, width, 0, width if free else 0),
             (cells, 0, 0),
             (corner, left0, left1, left2, left3),
-            (left - i, band[0], band[1]),
+            (left - i, band[0], band[1], np.bool_(False)),
         )
         corner, at = left3, np.uintp((i - lag) & mask)
         ring[at], ring[at + np.uintp(1)] = last_lane(right0), last_lane(right1)

@@ -28,7 +28,7 @@ class CudaBackend:
         rate = self.card.cell_rate(dtype, channels)
         seconds, block_bytes, side_bytes = (0.2, 1 << 27, 1 << 29) if self.resident else (0.06, 1 << 24, 1 << 22)
         pairs, values = (min(size, self.card.memory // 128) // dtype.itemsize for size in (block_bytes, side_bytes))
-        return TileLimits(rate * 1e-3, rate * seconds, pairs, values // channels)
+        return TileLimits(rate * 1e-3, rate * seconds, pairs, values // channels, 2)
 
     def threads(self, allowed: int) -> int:
         return 1 if self.resident else min(allowed, MOST_STREAMS)
@@ -50,9 +50,7 @@ class CudaBackend:
     def costs(self, x: Batch, y: Batch, layout: Layout, tick: Tick) -> Array:
         return costs.costs(self.card, x, y, layout, tick)
 
-    def place(
-        self, block: Array, rows: np.ndarray, columns: np.ndarray, result: Array, form: Form, size: int
-    ) -> None:
+    def place(self, block: Array, rows: np.ndarray, columns: np.ndarray, result: Array, form: Form, size: int) -> None:
         indices = self.receive(np.concatenate([rows, columns]))
         patches = -(-len(rows) // 8) * -(-len(columns) // 16)
         arguments = block, indices, len(rows), len(columns), result, form, np.int64(size)

@@ -30,7 +30,7 @@ class Card:
 
     def cell_rate(self, dtype: np.dtype, channels: int) -> float:
         """Roughly the cells a second. It sizes tiles and picks the device, nothing more."""
-        slots = 2 * channels + (2 if self.capability == 90 else 4)
+        slots: float = 2 * channels + (2 if self.capability == 90 else 4)
         if dtype.itemsize == 8:
             slots *= 1.3 * self.double_slowdown
         return self.multiprocessors * 128 * self.hertz / slots

@@ -41,6 +41,8 @@ def pack(card: Card, batch: Batch) -> Packed:
 
 def costs(card: Card, x: Batch, y: Batch, layout: Layout, tick: Tick) -> Array:
     dtype, tables = x.values.dtype, Tables.between(layout, x, y)
+    if x.channels > 1:  # see Job::pair in kernels/pairs.cuh
+        tables = tables._replace(rows=tables.columns, columns=tables.rows)
     left = pack(card, x)
     right = left if y is x else pack(card, y)
     shape = (len(x),) if layout is Layout.MATCHED else (len(x), len(y))
@@ -80,7 +82,17 @@ def _relay(card: Card, plan: Plan, tables: Tables, job: tuple[Any, ...], tick: T
             card.cupy.cuda.get_current_stream().synchronize()  # a long queue would outlast Ctrl-C
         numbers = range(first, min(launches, first + LAUNCHES_BETWEEN_TICKS))
         for number in numbers:
-            card.launch(plan.kernel, tables.pairs * strips, *job, strips, number, plan.height, rings, ring_size, fronts)
+            card.launch(
+                plan.kernel,
+                tables.pairs * strips,
+                *job,
+                strips,
+                number,
+                plan.height,
+                rings,
+                ring_size,
+                fronts,
+            )
         tick(tables.pairs * len(numbers) / launches)
 
 

@@ -1,4 +1,4 @@
-"""Chooses the kernel and its shape for a set of tables, by counting the instructions each would issue.
+"""Chooses the kernel and its shape for a set of tables, from a model of the clocks each would take.
 
 Every choice gives the same bits; only the time differs.
 """
@@ -16,7 +16,9 @@ CHUNK = ROWS = 4  # as in kernels/packed.cuh and kernels/strip.cuh
 LONGEST_SERIES = 1 << 28  # positions within a series are 32-bit
 GROUPS = (1, 2, 3, 4, 5, 6, 8, 10, 16, 32)  # those that leave at most two lanes of a warp idle
 SCHEDULERS = 4  # in a multiprocessor; each issues one instruction of one warp a clock
-LONE_WARP = 2.5  # clocks an instruction when no other warp hides its latency
+LONE_WARP = 2  # how much slower a warp runs when no other hides its latency
+CACHED_RING_BYTES = 1000  # a thread
+ANY_WALLS = -1  # see kernels/band.cu
 LAUNCH_CLOCKS = 25_000
 WORTH_COMPILING = 2e9  # cells; smaller jobs share a few kernels rather than compile the best fit
 
@@ -30,7 +32,7 @@ class Plan(NamedTuple):
 
 
 class Shapes(NamedTuple):
-    """The widths that fit in registers without spilling."""
+    """The widths that are worth their overhead and fit in registers."""
 
     strips: tuple[int, ...]
     band: tuple[int, ...]
@@ -43,8 +45,8 @@ def shapes(dtype: np.dtype, multichannel: bool) -> Shapes:
     if multichannel:
         return Shapes((8, 16) if single else (8,), (8, 16) if single else (8,), 8, 4)
     if single:
-        return Shapes((8, 12, 16, 20, 24, 28, 32, 36, 40), (8, 16, 24, 32, 40), 16, 8)
-    return Shapes((8, 12, 16, 20, 24), (8, 16, 24), 8, 8)
+        return Shapes(tuple(range(24, 65, 4)), (6, 10, 14, *range(16, 57, 2)), 32, 8)
+    return Shapes(tuple(range(12, 33, 4)), tuple(range(6, 33, 2)), 16, 8)
 
 
 @lru_cache(maxsize=1024)
@@ -54,47 +56,75 @@ def choose(tables: Tables, dtype: np.dtype, channels: int, multiprocessors: int)
 
 def candidates(tables: Tables, dtype: np.dtype, channels: int, multiprocessors: int) -> Iterator[tuple[float, Plan]]:
     """Every plan that can do the job, with the clocks it should take."""
-    multichannel, sizes = channels > 1, shapes(dtype, channels > 1)
-    cell = (3 if dtype.itemsize == 4 else 8) + (2.3 * channels - 1 if multichannel else 0)
-    fitted = tables.pairs * tables.cells > WORTH_COMPILING and tables.spread == 1
+    planner = _Planner(tables, dtype, channels, multiprocessors)
+    yield from planner.strips()
+    if tables.banded:
+        yield from planner.band()
+    if tables.pairs < planner.schedulers:
+        yield from planner.relay()
 
-    def clocks(instructions: float, warps: int) -> float:
-        return instructions * max(-(-warps // (SCHEDULERS * multiprocessors)), LONE_WARP)
 
-    def strip_step(width: int) -> float:
-        return ROWS * width * cell + 36
+class _Planner:
+    def __init__(self, tables: Tables, dtype: np.dtype, channels: int, multiprocessors: int) -> None:
+        self.tables, self.dtype, self.multichannel = tables, dtype, channels > 1
+        self.shapes, self.schedulers = shapes(dtype, channels > 1), SCHEDULERS * multiprocessors
+        self.cell = (4.1 if dtype.itemsize == 4 else 11.5) * (1 + 0.8 * channels if channels > 1 else 1)
+        self.fitted = tables.pairs * tables.cells > WORTH_COMPILING and tables.spread == 1
 
-    for width in sizes.strips:
-        if not fitted and width & (width - 1):
-            continue
-        kernel = instance("strips", dtype, width, multichannel, tables.banded)
-        for group in GROUPS:
-            strip = width * group
-            strips = -(-tables.columns // strip)
-            steps = min(tables.rows, tables.width + strip) / ROWS + group
-            masked = min(steps, 2 * (strip / ROWS + group)) if tables.banded else 0
-            ring = 1 + (strips > 1) * 6 / strip
-            instructions = strips * (steps * strip_step(width) * ring + masked * ROWS * width * 1.7 + 4 * width + 80)
-            yield clocks(instructions, -(-tables.pairs // (32 // group))), Plan("strips", kernel, width, group)
+    def clocks(self, one_warp: float, warps: int) -> float:
+        return one_warp * max(-(-warps // self.schedulers), LONE_WARP)
 
-    # A band starts on a diagonal that is a multiple of CHUNK.
-    equal = tables.width == 2 * tables.radius + 1 and tables.spread == 1
-    diagonals = tables.width + (-tables.radius % CHUNK if equal else CHUNK - 1)
-    for width in sizes.band if tables.banded else ():
-        if (group := -(-diagonals // width)) <= 32:
-            kernel = instance("band", dtype, width, sizes.band_steps, multichannel, int(not multichannel))
-            steps = (tables.rows + tables.columns) / 2 + sizes.band_steps
-            instructions = steps * (width * (cell + 1 / sizes.band_steps) + 8) + 6 * width + 150
-            yield clocks(instructions, -(-tables.pairs // (32 // group))), Plan("band", kernel, width, group)
+    def warps(self, group: int) -> int:
+        return -(-self.tables.pairs // (32 // group))
 
-    if tables.pairs < SCHEDULERS * multiprocessors:
-        width = sizes.relay
-        kernel = instance("relay", dtype, width, multichannel, tables.banded)
+    def strip_step(self, width: int) -> float:
+        return ROWS * width * self.cell + 9 * self.dtype.itemsize
+
+    def strips(self) -> Iterator[tuple[float, Plan]]:
+        tables = self.tables
+        for width in self.shapes.strips:
+            if not self.fitted and width not in (8, 16, 32):
+                continue
+            kernel = instance("strips", self.dtype, width, self.multichannel, tables.banded)
+            for group in GROUPS:
+                strip = width * group
+                strips, rows = -(-tables.columns // strip), min(tables.rows, tables.width + strip)
+                steps = rows / ROWS + group - 1
+                masked = min(steps, 2 * (strip / ROWS + group)) if tables.banded else 0
+                clocks = strips * (steps * self.strip_step(width) + masked * ROWS * width * 2 + 4 * width + 150)
+                if strips > 1:  # rings cost more once those of the running warps outgrow the cache
+                    spilled = min(1, rows * self.dtype.itemsize / group / CACHED_RING_BYTES)
+                    clocks *= 1 + (0.5 + 6 * spilled) / strip
+                yield self.clocks(clocks, self.warps(group)), Plan("strips", kernel, width, group)
+
+    def band(self) -> Iterator[tuple[float, Plan]]:
+        tables, steps = self.tables, self.shapes.band_steps
+        alike = tables.spread == 1 and tables.width == 2 * tables.radius + 1
+        below = -tables.radius % CHUNK if alike else CHUNK - 1  # a band's first diagonal is a multiple
+        for width in self.shapes.band:
+            group, shuffles = -(-(below + tables.width) // width), width % (2 * CHUNK) == 0
+            if group > (32 if shuffles else 1) or not (self.fitted or shuffles or width < 16):
+                continue
+            walls = ANY_WALLS
+            if alike and self.fitted:
+                beside = (below - 1, below + tables.width)
+                walls = sum({1 << diagonal % width for diagonal in beside if 0 <= diagonal < group * width})
+            kernel = instance("band", self.dtype, width, steps, self.multichannel, walls)
+            step = width * (self.cell + 1 / steps + 0.5 * (walls == ANY_WALLS)) + 4 + 4 * shuffles
+            clocks = ((tables.rows + tables.columns) / 2 + steps) * step + 6 * width + 150
+            yield self.clocks(clocks, self.warps(group)), Plan("band", kernel, width, group)
+
+    def relay(self) -> Iterator[tuple[float, Plan]]:
+        tables, width = self.tables, self.shapes.relay
+        kernel = instance("relay", self.dtype, width, self.multichannel, tables.banded)
         for height in (128, 256, 512, 1024, 2048):
             strips, launches = relay_schedule(tables, width, height)
             busy = min(strips, 1 + min(tables.rows, tables.width) // (height + 32 * ROWS))
-            launch = clocks(height / ROWS * strip_step(width), tables.pairs * busy)
-            yield launches * max(launch + LAUNCH_CLOCKS / 4, LAUNCH_CLOCKS), Plan("relay", kernel, width, 32, height)
+            launch = self.clocks(height / ROWS * self.strip_step(width), tables.pairs * busy)
+            yield (
+                launches * max(launch + LAUNCH_CLOCKS / 4, LAUNCH_CLOCKS),
+                Plan("relay", kernel, width, 32, height),
+            )
 
 
 def relay_schedule(tables: Tables, width: int, height: int) -> tuple[int, int]:

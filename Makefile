@@ -1,0 +1,32 @@
+# Each target makes the environment that it needs.
+PYTHON ?= python3
+PIP = -m pip install --quiet --disable-pip-version-check
+# The extra that matches the driver, if there is one.
+CUDA := $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA Version: *\(1[23]\).*/[cuda\1]/p')
+
+.PHONY: demo test lint kernel-report bench
+
+demo: .venv-demo/installed
+	.venv-demo/bin/gpudtw demo
+
+test: .venv/installed
+	.venv/bin/python -m pytest -q -rsfE -n auto --maxprocesses 8
+
+lint: .venv/installed
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+
+kernel-report: .venv/installed
+	.venv/bin/python -m bench.kernel_report
+
+bench: .venv-bench/installed
+	.venv-bench/bin/python -m pytest bench -q --disable-warnings --benchmark-columns=min,rounds $(ARGS)
+
+.venv/installed: EXTRAS = [dev]
+.venv-bench/installed: EXTRAS = [bench]
+.venv-demo/installed: EXTRAS = $(CUDA)
+%/installed: pyproject.toml
+	$(PYTHON) -m venv $*
+	$*/bin/python $(PIP) -e ".$(EXTRAS)"
+	touch $@

@@ -1,0 +1,106 @@
+"""Compiles every kernel with NVRTC, which needs no GPU, and reports registers, spills and instructions a cell."""
+
+import json
+import re
+import subprocess
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import nvidia
+from cuda.bindings import nvrtc
+
+from gpudtw.backends.cuda import plans
+from gpudtw.backends.cuda.source import COMPILER_OPTIONS, instance, source_of
+
+REPORT = Path(__file__).parents[1] / "build" / "kernel-report.json"
+DTYPES = np.dtype(np.float32), np.dtype(np.float64)
+PLAIN_FAMILIES = "pack", "place", "standardize"  # templates of the dtype alone
+
+
+def kernels() -> Iterator[tuple[str, float | None]]:
+    """Each kernel that a launch can ask for, with the most instructions a cell that it may take.
+
+    Band kernels appear in their general form, of which those for one radius are special cases.
+    """
+    for dtype in DTYPES:
+        yield from ((instance(family, dtype), None) for family in PLAIN_FAMILIES)
+        for multichannel in (False, True):
+            shapes = plans.shapes(dtype, multichannel)
+            free, in_band = (None, None) if multichannel else (3.4, 3.8) if dtype.itemsize == 4 else (9, 9)
+            for banded, limit in ((False, free), (True, in_band)):
+                for width in shapes.strips:
+                    yield instance("strips", dtype, width, multichannel, banded), limit
+                yield instance("relay", dtype, shapes.relay, multichannel, banded), limit
+            for width in shapes.band:
+                yield (
+                    instance("band", dtype, width, shapes.band_steps, multichannel, plans.ANY_WALLS),
+                    in_band,
+                )
+
+
+def compile_kernel(name: str, architecture: str) -> tuple[bytes, str]:
+    """The cubin, as CuPy would build it, and the assembler's report."""
+    _, program = nvrtc.nvrtcCreateProgram(source_of(name).encode(), b"kernel.cu", 0, [], [])
+    nvrtc.nvrtcAddNameExpression(program, name.encode())
+    options = [*COMPILER_OPTIONS, f"-arch={architecture}", "-ftz=true", "--ptxas-options=-v"]
+    (status,) = nvrtc.nvrtcCompileProgram(program, len(options), [option.encode() for option in options])
+    log = bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1])
+    nvrtc.nvrtcGetProgramLog(program, log)
+    if status:
+        raise RuntimeError(f"{name} does not compile for {architecture}:\n{log.decode()}")
+    cubin = bytearray(nvrtc.nvrtcGetCUBINSize(program)[1])
+    nvrtc.nvrtcGetCUBIN(program, cubin)
+    nvrtc.nvrtcDestroyProgram(program)
+    return bytes(cubin), log.decode()
+
+
+def loops(cubin: bytes) -> Iterator[Counter[str]]:
+    """The opcodes between each backward branch and its target."""
+    disassembler = next(path for folder in nvidia.__path__ for path in Path(folder).rglob("nvdisasm"))
+    with tempfile.NamedTemporaryFile() as file:
+        file.write(cubin)
+        file.flush()
+        lines = subprocess.check_output([disassembler, "-c", file.name], text=True).splitlines()
+    labels = {line.rstrip(":"): number for number, line in enumerate(lines) if line.startswith(".L_")}
+    for number, line in enumerate(lines):
+        if (branch := re.search(r"BRA.*\((\.L_\w+)\)", line)) and labels[branch[1]] < number:
+            body = "\n".join(lines[labels[branch[1]] : number + 1])
+            yield Counter(re.findall(r"\*/\s+(?:@!?U?P\d+\s+)?([A-Z0-9]+)", body))
+
+
+def instructions_per_cell(cubin: bytes) -> float:
+    """In the main loop. A cell has one three-way minimum, or two comparisons of doubles."""
+    counted = ((loop.total(), loop["VIMNMX3"] or loop["DSETP"] / 2) for loop in loops(cubin))
+    return round(min(total / cells for total, cells in counted if cells >= 16), 2)
+
+
+def describe(kernel: tuple[str, float | None]) -> dict[str, Any]:
+    name, limit = kernel
+    cubin, log = compile_kernel(name, "sm_90")
+    return {
+        "kernel": name,
+        "registers": max(map(int, re.findall(r"Used (\d+) registers", log))),
+        "spill_bytes": sum(map(int, re.findall(r"(\d+) bytes spill stores", log))),
+        "instructions_per_cell": limit and instructions_per_cell(cubin),
+        "limit": limit,
+    }
+
+
+def report() -> list[dict[str, Any]]:
+    with ThreadPoolExecutor(4) as pool:
+        return list(pool.map(describe, kernels()))
+
+
+if __name__ == "__main__":
+    rows = report()
+    print(f"{'sm_90':<44} registers  spill bytes  instructions a cell (one channel)")
+    for row in rows:
+        count = f"{row['instructions_per_cell']:.2f} (limit {row['limit']})" if row["limit"] else "-"
+        print(f"{row['kernel']:<44} {row['registers']:>9} {row['spill_bytes']:>12}  {count}")
+    REPORT.parent.mkdir(exist_ok=True)
+    REPORT.write_text(json.dumps(rows, indent=1) + "\n")

@@ -1,0 +1,3 @@
+from gpudtw.cli import main
+
+main()

@@ -1,0 +1,47 @@
+"""The command line. A user's mistake ends in one line and exit status 2."""
+
+import os
+import sys
+import warnings
+
+import typer
+
+from gpudtw.cli import demo, distances, doctor
+from gpudtw.cli.output import note
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for _command in (distances.pairwise, demo.demo, doctor.doctor):
+    app.command()(_command)
+
+
+@app.callback(invoke_without_command=True)
+def _overview(context: typer.Context) -> None:
+    """Exact dynamic time warping on NVIDIA GPUs and SIMD CPUs."""
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+
+
+def main(arguments: list[str] | None = None) -> None:
+    usage_error = typer.BadParameter.__bases__[0]  # Typer does not export it
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
+            status = app(arguments, prog_name="gpudtw", standalone_mode=False)
+        sys.stdout.flush()
+    except (typer.Abort, KeyboardInterrupt):
+        status = 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the exit would flush again
+        status = 141
+    except usage_error as error:  # type: ignore[misc]
+        status = _refuse(error.format_message())
+    except OSError as error:
+        status = _refuse(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error))
+    except (ValueError, MemoryError, RuntimeError) as error:
+        status = _refuse(str(error))
+    sys.exit(status or 0)
+
+
+def _refuse(message: str) -> int:
+    note(f"gpudtw: error: {message}")
+    return 2

@@ -1,0 +1,53 @@
+"""`gpudtw demo`."""
+
+import time
+from typing import Annotated
+
+import numpy as np
+import typer
+
+import gpudtw
+from gpudtw import backends
+from gpudtw.cli import inputs
+from gpudtw.cli.output import print_json
+from gpudtw.datasets import cylinder_bell_funnel
+
+LENGTH = 128
+
+
+def demo(
+    series: Annotated[int | None, typer.Option(min=2, help="How many; by default 3,000, or 20,000 on a GPU.")] = None,
+    dtype: inputs.Dtype = "float32",
+    device: inputs.Device = "auto",
+    jobs: inputs.Jobs = None,
+    json: inputs.Json = False,
+) -> None:
+    """Time a distance matrix of generated Cylinder-Bell-Funnel series."""
+    options = inputs.shared_options(None, "dependent", dtype, device, jobs)
+    options["device"], name = backends.best_device(device)
+    count = series or (3000 if options["device"] == "cpu" else 20_000)
+    X, y = cylinder_bell_funnel(count, LENGTH)
+    gpudtw.pairwise(X[: 200 + count // 10], **options)  # compiles the kernels
+    start = time.perf_counter()
+    distances = gpudtw.pairwise(X, **options)
+    seconds = time.perf_counter() - start
+
+    pairs = count * (count - 1) // 2
+    rate = pairs * LENGTH**2 / seconds
+    np.fill_diagonal(distances, np.inf)
+    accuracy = float(np.mean(y[distances.argmin(axis=1)] == y))
+    if json:
+        print_json(
+            {
+                "device": name,
+                "series": count,
+                "seconds": seconds,
+                "cells_per_second": rate,
+                "accuracy": accuracy,
+            }
+        )
+        return
+    print(f"Data:    {count:,} Cylinder-Bell-Funnel series of length {LENGTH}, {distances.dtype}")
+    print(f"Device:  {name}")
+    print(f"Speed:   {pairs:,} distances in {seconds:.2f} s, {rate / 1e9:,.1f} billion cells a second")
+    print(f"Check:   {accuracy:.1%} of the series have a nearest neighbour of their own shape")

@@ -1,0 +1,55 @@
+"""`gpudtw pairwise`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import typer
+
+import gpudtw
+from gpudtw.cli import inputs
+from gpudtw.cli.output import print_json, printable
+from gpudtw.files import check_writable, result_file, write_csv
+
+
+def pairwise(
+    x: Annotated[Path, typer.Argument(metavar="X", help="The series of the rows.")],
+    y: Annotated[Path | None, typer.Argument(metavar="[Y]", help="The series of the columns; X by default.")] = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="A .npy or .csv file.")] = None,
+    condensed: Annotated[bool, typer.Option("--condensed", help="Only the upper triangle, as a vector.")] = False,
+    window: inputs.Window = None,
+    mode: inputs.Mode = "dependent",
+    normalize: inputs.Normalize = False,
+    dtype: inputs.Dtype = None,
+    device: inputs.Device = "auto",
+    jobs: inputs.Jobs = None,
+    labels: inputs.Labels = "auto",
+    json: inputs.Json = False,
+) -> None:
+    """Compute a matrix of DTW distances. Without -o it is printed as CSV."""
+    options = inputs.shared_options(window, mode, dtype, device, jobs)
+    options["condensed"] = condensed
+    paths = [x] if y is None else [x, y]
+    if output is not None:
+        check_writable(output)
+        if output.exists() and any(map(output.samefile, paths)):
+            raise ValueError(f"{output} is an input file, and would be overwritten. Name another output.")
+    collections = [inputs.read(path, labels, normalize)[0] for path in paths]
+    if output is None:
+        distances = gpudtw.pairwise(*collections, **options)
+        if json:
+            print_json({"shape": distances.shape, "distances": distances})
+        else:
+            write_csv(distances, sys.stdout)
+        return
+
+    rows, columns = len(collections[0]), len(collections[-1])
+    shape = (rows * (rows - 1) // 2,) if condensed else (rows, columns)
+    single = all(collection[0].dtype.char == "f" for collection in collections)
+    with result_file(output, shape, dtype or (np.float32 if single else np.float64)) as out:
+        gpudtw.pairwise(*collections, out=out, **options)
+    if json:
+        print_json({"shape": shape, "output": str(output)})
+    else:
+        print(printable(f"Wrote {' x '.join(map(str, shape))} distances to {output}"))

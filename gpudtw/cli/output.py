@@ -1,0 +1,17 @@
+"""Text for the terminal. File names and labels are the user's, so control characters are escaped."""
+
+import json
+import sys
+from typing import Any
+
+
+def printable(text: object) -> str:
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in str(text))
+
+
+def note(message: str) -> None:
+    print(printable(message), file=sys.stderr)
+
+
+def print_json(result: dict[str, Any]) -> None:
+    print(json.dumps(result, default=lambda array: array.tolist()))

@@ -1,0 +1,144 @@
+"""The proof without a GPU must bite: planted faults have to fail it."""
+
+import inspect
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from gpudtw import gpu_library
+from gpudtw.backends.cuda import cards, probe
+from tests import test_contract
+from tests.host_cuda.compiler import KernelFault
+from tests.host_cuda.stand_in import StandIn
+
+
+def contract():
+    test_contract.test_paths_forced_along_edges("cuda", np.float32, None)
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "symptom"),
+    [
+        pytest.param("front.corner = left;", "front.corner = r < 3 ? left : infinity<T>();", "Not equal", id="seam"),
+        pytest.param("unsigned(span));", "unsigned(span + CHUNK));", "out-of-bounds read", id="out of bounds"),
+        pytest.param("int y_count, int pair_count", "long long y_count, int pair_count", "int32, not i8", id="scalar"),
+    ],
+)
+def test_a_planted_fault_fails_the_contract(machine, monkeypatch, right, wrong, symptom):
+    contract()
+    source_of = cards.source_of
+    assert right in source_of("strips")
+    monkeypatch.setattr(cards, "source_of", lambda name: source_of(name).replace(right, wrong))
+    probe.usable(None)._kernels.clear()
+    with pytest.raises(AssertionError, match=symptom):
+        contract()
+
+
+def launch(body, backwards=False, grid=(2,), argument=None):
+    cupy = StandIn(backwards)
+    code = f"__global__ void probe(int* out) {{ __shared__ int shared[64]; const int t = threadIdx.x; {body} }}"
+    out = cupy.zeros(64, np.int32)
+    kernel = cupy.RawModule(code=code, options=(), name_expressions=["probe"]).get_function("probe")
+    kernel(grid, (64,), (out if argument is None else argument(out),))
+    return out.get()
+
+
+@pytest.mark.parametrize("backwards", [False, True])
+def test_barriers_shared_memory_votes_and_atomics(backwards):
+    body = "shared[t] = t; __syncthreads(); atomicAdd(out + t, shared[63 - t] + __popc(__ballot_sync(~0u, t < 5)));"
+    t = np.arange(64)
+    np.testing.assert_array_equal(launch(body, backwards), 2 * (63 - t + 5 * (t < 32)))
+
+
+@pytest.mark.parametrize(
+    ("body", "symptom"),
+    [
+        ("out[t + 1] = 1;", "out-of-bounds write"),
+        ("out[t] = out[t + 100000000];", "out-of-bounds read"),
+        ("shared[t] = t; out[t] = shared[63 - t];", "unwritten shared"),
+        ("if (t != 3) out[t] = __shfl_xor_sync(~0u, t, 1);", "never reach the warp call"),
+        ("if (t < 32) __syncthreads();", "never reach a barrier"),
+        ("struct alignas(8) Two { int a, b; }; out[0] = ((Two*)(out + t))->a;", "misaligned"),
+    ],
+)
+def test_faulty_kernels_are_caught(body, symptom):
+    with pytest.raises(KernelFault, match=symptom):
+        launch(body)
+
+
+def test_a_race_shows_as_a_difference_between_orders():
+    assert launch("out[0] = t + blockIdx.x;")[0] != launch("out[0] = t + blockIdx.x;", backwards=True)[0]
+
+
+@pytest.mark.parametrize(
+    ("mistake", "symptom"),
+    [
+        ({"grid": (1, 65_536)}, "out of range"),
+        ({"grid": (0,)}, "out of range"),
+        ({"argument": lambda out: out[::2]}, "not contiguous"),
+        ({"argument": lambda out: out.get()}, "not a device array"),
+        ({"argument": lambda out: out.astype(np.int64)}, "int64, not i4"),
+    ],
+)
+def test_faulty_launches_are_caught(mistake, symptom):
+    with pytest.raises(KernelFault, match=symptom):
+        launch("out[t] = t;", **mistake)
+
+
+def test_device_arrays_are_strict():
+    cupy = StandIn()
+    array = cupy.empty(3, np.float32)
+    assert (array.get() < -1e37).all()
+    for mixing in (
+        np.asarray,
+        np.sqrt,
+        lambda a: a + np.ones(3),
+        lambda a: np.ones(3) + a,
+        lambda a: a[np.arange(2)],
+    ):
+        with pytest.raises(TypeError):
+            mixing(array)
+    fresh = cupy.zeros(3)
+    with cupy.cuda.Stream(), pytest.raises(AssertionError, match="another stream"):
+        fresh + 1
+
+
+def test_the_stand_in_offers_only_what_cupy_has():
+    pytest.importorskip("cupy")
+    real, stand_in = gpu_library.cupy(), StandIn()
+    pairs = [
+        (stand_in, real),
+        (stand_in.cuda, real.cuda),
+        (stand_in.cuda.runtime, real.cuda.runtime),
+        (stand_in.ndarray, real.ndarray),
+    ]
+    for ours, theirs in pairs:
+        assert {name for name in dir(ours) if name[0] != "_"} - set(dir(theirs)) <= {"host_view"}
+    assert list(inspect.signature(real.asarray).parameters)[:2] == list(inspect.signature(stand_in.asarray).parameters)
+    with pytest.raises(TypeError, match="initial"):
+        stand_in.nanmax(stand_in.zeros(2), initial=0)  # NumPy takes this, and CuPy does not
+
+
+def test_gpu_check_runs_on_the_host(tmp_path):
+    command = [sys.executable, "-m", "bench.gpu_check", "--host", "--out", tmp_path]
+    out = subprocess.check_output(command, cwd=Path(__file__).parents[1], text=True)
+    stages = json.loads((tmp_path / "gpu_check.json").read_text())["stages"]
+    assert out.endswith("Card: Host-run card\n")
+    assert {stage["status"] for name, stage in stages.items() if name != "sanitizer"} == {"passed"}
+    assert all(row["value"] > 0 for row in stages["distances"]["rows"][1:])
+
+
+def test_gpu_check_carries_on_past_failures(tmp_path, monkeypatch):
+    from bench import gpu_check
+
+    scripts = {"crash": "1 / 0", "hang": "import time; time.sleep(99)", "fine": "print('done')"}
+    stages = [gpu_check.Stage(name, [sys.executable, "-c", code], 3, {}) for name, code in scripts.items()]
+    monkeypatch.setattr(gpu_check, "stages", lambda host: stages)
+    monkeypatch.setattr(sys, "argv", ["gpu_check", "--out", str(tmp_path)])
+    assert gpu_check.main() == 1
+    saved = json.loads((tmp_path / "gpu_check.json").read_text())["stages"]
+    assert [stage["status"] for stage in saved.values()] == ["failed", "timed out", "passed"]

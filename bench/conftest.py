@@ -40,7 +40,7 @@ def pytest_terminal_summary(terminalreporter):
         if "gpudtw" in rates and peers:
             best = max(peers, key=peers.get)
             ratio, target = rates["gpudtw"] / peers[best], _targets[case]
-            verdict = "" if target is None else f"  target {target:g}x" + "  MISSED" * (ratio < target)
+            verdict = "" if target is None else f"  target {target:.3g}x" + "  MISSED" * (ratio < target)
             terminalreporter.line(
-                f"{case:<44} {rates['gpudtw'] / 1e9:7.2f}  {best:<12} {peers[best] / 1e9:6.3f} {ratio:7.1f}x{verdict}"
+                f"{case:<44} {rates['gpudtw'] / 1e9:7.2f}  {best:<12} {peers[best] / 1e9:6.3f} {ratio:7.2f}x{verdict}"
             )

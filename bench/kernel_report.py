@@ -19,7 +19,7 @@ from gpudtw.backends.cuda.source import COMPILER_OPTIONS, instance, source_of
 
 REPORT = Path(__file__).parents[1] / "build" / "kernel-report.json"
 DTYPES = np.dtype(np.float32), np.dtype(np.float64)
-PLAIN_FAMILIES = "pack", "place", "standardize"  # templates of the dtype alone
+PLAIN_FAMILIES = "listed_gaps", "pack", "place", "sliding_max", "standardize"  # templates of the dtype alone
 
 
 def kernels() -> Iterator[tuple[str, float | None]]:
@@ -29,6 +29,7 @@ def kernels() -> Iterator[tuple[str, float | None]]:
     """
     for dtype in DTYPES:
         yield from ((instance(family, dtype), None) for family in PLAIN_FAMILIES)
+        yield from ((instance("gaps", dtype, capped), None) for capped in (False, True))
         for multichannel in (False, True):
             shapes = plans.shapes(dtype, multichannel)
             free, in_band = (None, None) if multichannel else (3.4, 3.8) if dtype.itemsize == 4 else (9, 9)

@@ -1,9 +1,48 @@
 """Exact dynamic time warping on NVIDIA GPUs and SIMD CPUs."""
 
+from typing import TYPE_CHECKING, Any
+
+from gpudtw.bounds import envelope, lower_bound
 from gpudtw.distances import distance, paired, pairwise
+from gpudtw.evaluation import LeaveOneOut, WindowSelection, leave_one_out, select_window
 from gpudtw.files import load
+from gpudtw.neighbors import Neighbors, kneighbors, radius_neighbors
 from gpudtw.normalization import znormalize
+
+if TYPE_CHECKING:
+    from gpudtw.estimators import AdaptiveClassifier, KNeighborsClassifier, KNeighborsRegressor
 
 __version__ = "0.1.0"
 
-__all__ = ["distance", "load", "paired", "pairwise", "znormalize"]
+__all__ = [
+    "AdaptiveClassifier",
+    "KNeighborsClassifier",
+    "KNeighborsRegressor",
+    "LeaveOneOut",
+    "Neighbors",
+    "WindowSelection",
+    "distance",
+    "envelope",
+    "kneighbors",
+    "leave_one_out",
+    "load",
+    "lower_bound",
+    "paired",
+    "pairwise",
+    "radius_neighbors",
+    "select_window",
+    "znormalize",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """The estimators load on first use, since scikit-learn is slow to import."""
+    if name not in __all__:
+        raise AttributeError(f"module 'gpudtw' has no attribute {name!r}")
+    from gpudtw import estimators
+
+    return getattr(estimators, name)
+
+
+def __dir__() -> list[str]:
+    return __all__

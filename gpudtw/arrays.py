@@ -33,6 +33,11 @@ def to_host(array: Array) -> np.ndarray:
     return array.get() if is_cupy(array) else array
 
 
+def to_numpy(value: Any) -> np.ndarray:
+    """Any of the caller's arrays, on the host."""
+    return value.detach().cpu().numpy() if is_tensor(value) else np.asarray(to_host(value))
+
+
 def to_host_briefly(array: Array) -> np.ndarray:
     """In pinned memory, which is quick to copy into but scarce: for arrays that are soon dropped."""
     if not is_cupy(array) or array.nbytes < 1 << 16:

@@ -1,8 +1,8 @@
 """What the backends work on: batches of series, and sets of pairs between two batches."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,7 @@ class Batch:
     starts: np.ndarray
     lengths: np.ndarray
     radii: np.ndarray
+    packed: Any = field(default=None, init=False)  # a backend's own layout, kept for repeated use
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -24,6 +25,15 @@ class Batch:
     @property
     def channels(self) -> int:
         return self.values.shape[1]
+
+    def part(self, span: slice) -> "Batch":
+        if span.stop - span.start == len(self):
+            return self
+        return Batch(self.values, self.starts[span], self.lengths[span], self.radii[span])
+
+    def by_path(self, independent: bool) -> list["Batch"]:
+        """One batch for each warping path of a pair."""
+        return [self.channel(index) for index in range(self.channels)] if independent else [self]
 
     def channel(self, index: int) -> "Batch":
         values = self.values[:, index : index + 1]

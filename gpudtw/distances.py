@@ -11,13 +11,15 @@ from gpudtw.backends.cpu import small_pair_cost
 from gpudtw.backends.protocol import Form
 from gpudtw.batch import Layout
 from gpudtw.options import Mode, Options, WindowOption, parse_flag
-from gpudtw.series import Collection, harmonize, plain_pair, read_collection, read_series
+from gpudtw.rotations import least_over_rotations
+from gpudtw.series import Collection, harmonize, plain_pair, read_both, read_collection, read_series
 
 
 def distance(
     x: Any,
     y: Any,
     *,
+    rotations: bool = False,
     window: WindowOption = None,
     mode: Mode = "dependent",
     dtype: Any = None,
@@ -31,7 +33,8 @@ def distance(
     The options are those of `pairwise`.
     """
     options = Options.parse(window, mode, dtype, device, n_jobs, progress)
-    if options.device in ("auto", "cpu") and not progress and (pair := plain_pair(x, y, options)):
+    plain = not parse_flag("rotations", rotations) and not progress and options.device in ("auto", "cpu")
+    if plain and (pair := plain_pair(x, y, options)):
         # The general route takes longer to set up than a short pair takes to compute.
         cost = small_pair_cost(*pair, options.window.radius(max(len(x), len(y))))
         if cost < math.inf:
@@ -39,6 +42,10 @@ def distance(
     home = Home.of(x, y)
     with home.entered():
         left, right = harmonize(read_series(x, "x"), read_series(y, "y"), options.dtype)
+        if rotations:
+            found = []
+            least_over_rotations(left, right, options, home, lambda *placed: found.append(float(placed[-1][0, 0])))
+            return found[0]
         return float(_matched(left, right, options, home)[0])
 
 
@@ -69,6 +76,7 @@ def pairwise(
     *,
     condensed: bool = False,
     out: Any = None,
+    rotations: bool = False,
     window: WindowOption = None,
     mode: Mode = "dependent",
     dtype: Any = None,
@@ -87,6 +95,8 @@ def pairwise(
         Return the upper triangle as a vector, in the order of `scipy.spatial.distance.pdist`.
     out
         An array or memmap of the result's shape and dtype, to fill and return.
+    rotations
+        Take the least distance over all circular shifts of each X series. This is not symmetric.
     window
         None for no band, an int for a Sakoe-Chiba radius, or a float in [0, 1) for that share of
         the longer series, rounded up.
@@ -108,11 +118,12 @@ def pairwise(
     options = Options.parse(window, mode, dtype, device, n_jobs, progress)
     if parse_flag("condensed", condensed) and Y is not None:
         raise ValueError("condensed=True is for the distances within X, so Y must be None.")
+    if parse_flag("rotations", rotations) and condensed:
+        raise ValueError("With rotations=True the matrix is not symmetric, so it cannot be condensed.")
     home = Home.of(X, Y, out)
     with home.entered():
-        x = read_collection(X, "X")
-        x, y = harmonize(x, x if Y is None or Y is X else read_collection(Y, "Y"), options.dtype)
-        layout = Layout.TRIANGLE if x is y else Layout.RECTANGLE
+        x, y = read_both(X, None if Y is X else Y, options.dtype)
+        layout = Layout.TRIANGLE if x is y and not rotations else Layout.RECTANGLE
         shape = (layout.count(len(x), len(x)),) if condensed else (len(x), len(y))
         if out is None:
             advice = "Pass a memmap as out=, such as one from numpy.lib.format.open_memmap."
@@ -125,7 +136,10 @@ def pairwise(
             form = Form.CONDENSED if condensed else Form.PLAIN if tile is layout else Form.MIRRORED
             holder.place(holder.receive(block), rows, columns, result, form, len(y))
 
-        engine.compute(x, y, layout, options, home, place)
+        if rotations:
+            least_over_rotations(x, y, options, home, place)
+        else:
+            engine.compute(x, y, layout, options, home, place)
         if x is y and not condensed:
             diagonal = namespace(result).arange(len(x))
             result[diagonal, diagonal] = 0

@@ -1,66 +1,103 @@
 """Distances of a set of pairs: picks the backend, runs the tiles, and turns costs into distances."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TypeAlias
 
 import numpy as np
 
 from gpudtw import backends, tiles, workers
-from gpudtw.arrays import Array, Home, namespace
-from gpudtw.backends.protocol import Backend, Tick
-from gpudtw.batch import Batch, Layout
+from gpudtw.arrays import Array, Home
+from gpudtw.backends.protocol import Backend, Tick, TileLimits
+from gpudtw.batch import Layout
+from gpudtw.measuring import Measure
 from gpudtw.options import Options
 from gpudtw.progress import Progress
 from gpudtw.series import Collection, overflow_message
+from gpudtw.tiles import Side, Tile
 
 # Takes a tile's layout, the indices of its rows and columns in the caller's order, and its distances.
 Sink: TypeAlias = Callable[[Layout, np.ndarray, np.ndarray, Array], None]
 
 
-def compute(x: Collection, y: Collection, layout: Layout, options: Options, home: Home, sink: Sink) -> None:
-    """Hand every tile's distances to `sink`, which may be called from several threads at once."""
-    rows, columns = tiles.sides(x, y, layout, options.window)
-    whole = tiles.whole(rows, columns, layout)
-    shape = tiles.tables(rows, columns, whole)
-    cells = shape.pairs * shape.cells
-    typical = cells / shape.rows * x.lengths.mean() / shape.columns * y.lengths.mean()
-    backend = backends.choose(options, home, backends.Job(typical, shape.pairs, x, y))
-    limits = backend.tile_limits(x.dtype, x.channels)
-    small = cells <= 2 * limits.least_cells and max(len(x), len(y)) * shape.rows <= 2 * limits.most_steps
-    threads = 1 if small else backend.threads(options.threads())
+class Plan:
+    """A set of pairs, and the backend that suits it."""
 
-    def work(tile: tiles.Tile, tick: Tick) -> None:
-        with home.entered(), backend.tile():
-            left = rows.batch(tile.rows, backend)
-            right = left if tile.layout is Layout.TRIANGLE else columns.batch(tile.columns, backend)
-            block = batch_distances(backend, left, right, tile.layout, options.independent, tick)
-            block = in_callers_units(block, x, shape.rows + shape.columns)
+    def __init__(
+        self, sides: tuple[Side, Side], layout: Layout, options: Options, home: Home, backend: Backend | None = None
+    ) -> None:
+        self.sides, self.options, self.home = sides, options, home
+        self.whole = tiles.whole(*sides, layout)
+        self.shape = shape = tiles.tables(*sides, self.whole)
+        shrink = sides[0].lengths.mean() / shape.rows * sides[1].lengths.mean() / shape.columns
+        self.cells = shape.pairs * shape.cells * shrink  # roughly, if lengths differ
+        self.x, y = sides[0].collection, sides[1].collection
+        self.backend = backend or backends.choose(options, home, backends.Job(self.cells, shape.pairs, self.x, y))
+
+    @contextmanager
+    def session(self) -> Iterator[Backend]:
+        """Within this, tiles may share arrays on the device."""
+        with self.backend.session() as self.backend:
+            yield self.backend
+
+    def run(self, work: Callable[[Tile, Tick], None], limits: TileLimits, tick: Tick) -> None:
+        """Call `work` on every tile, perhaps from several threads at once."""
+        shape, longest = self.shape, max(len(side.lengths) for side in self.sides)
+        small = shape.pairs * shape.cells <= 2 * limits.least_cells and longest * shape.rows <= 2 * limits.most_steps
+        threads = 1 if small else self.backend.threads(self.options.threads())
+
+        def on_device(tile: Tile, tick: Tick) -> None:
+            with self.home.entered(), self.backend.tile():
+                work(tile, tick)
+
+        parts = tiles.split(*self.sides, self.whole, tiles.shared_among(limits, self.cells, threads))
+        workers.run(on_device, parts, threads, tick)
+
+    def measure(self, tile: Tile) -> Measure:
+        x = self.sides[0].batch(tile.rows, self.backend)
+        y = x if tile.layout is Layout.TRIANGLE else self.sides[1].batch(tile.columns, self.backend)
+        return Measure(self.backend, x, y, self.options.independent)
+
+    def distances(self, sink: Sink, tick: Tick) -> None:
+        """Hand every tile's distances to `sink`."""
+        rows, columns = self.sides
+
+        def work(tile: Tile, tick: Tick) -> None:
+            block = self.measure(tile).block(tile.layout, tick)
             sink(tile.layout, rows.indices(tile.rows), columns.indices(tile.columns), block)
 
-    parts = tiles.split(rows, columns, whole, tiles.shared_among(limits, typical, threads))
-    with Progress(shape.pairs * (x.channels if options.independent else 1), options.progress) as progress:
-        workers.run(work, parts, threads, progress.advance)
+        self.run(work, self.backend.tile_limits(self.x.dtype, self.x.channels), tick)
+
+    def progress(self) -> Progress:
+        return Progress(self.shape.pairs, self.options.progress)
+
+    def checked(self, distances: Array) -> Array:
+        return refuse_overflow(distances, self.x, self.shape.rows + self.shape.columns)
+
+    def finished(self, distances: Array) -> Array:
+        return in_callers_units(distances, self.x, self.shape.rows + self.shape.columns)
 
 
-def batch_distances(backend: Backend, x: Batch, y: Batch, layout: Layout, independent: bool, tick: Tick) -> Array:
-    def roots(left: Batch, right: Batch) -> Array:
-        costs = backend.costs(left, right, layout, tick)
-        return namespace(costs).sqrt(costs, out=costs)
+def compute(x: Collection, y: Collection, layout: Layout, options: Options, home: Home, sink: Sink) -> None:
+    """Hand every tile's distances, in the caller's units, to `sink`."""
+    plan = Plan(tiles.sides(x, y, layout, options.window), layout, options, home)
+    with plan.progress() as progress:
+        plan.distances(
+            lambda tile, rows, columns, block: sink(tile, rows, columns, plan.finished(block)), progress.advance
+        )
 
-    if not independent:
-        return roots(x, y)
-    total = 0
-    for channel in range(x.channels):
-        left = x.channel(channel)
-        total = total + roots(left, left if y is x else y.channel(channel))
-    return total
+
+def refuse_overflow(distances: Array, collection: Collection, path_steps: int) -> Array:
+    """Only huge values need the test, which stalls a GPU."""
+    worst = 8 * collection.peak * collection.peak * collection.channels * path_steps
+    if worst >= float(np.finfo(collection.dtype).max) and distances.size and float(distances.max()) == np.inf:
+        raise ValueError(overflow_message(collection.dtype, collection.peak))
+    return distances
 
 
 def in_callers_units(distances: Array, collection: Collection, path_steps: int) -> Array:
-    """Undo the collection's scale, and refuse overflow. Only huge values need the test, which stalls a GPU."""
-    worst = 8 * collection.peak * collection.peak * collection.channels * path_steps
-    if worst >= float(np.finfo(collection.dtype).max) and float(distances.max()) == np.inf:
-        raise ValueError(overflow_message(collection.dtype, collection.peak))
+    """Refuse overflow, and undo the collection's scale."""
+    refuse_overflow(distances, collection, path_steps)
     if collection.scale == 1:
         return distances
     return (distances.astype(np.float64) / collection.scale).astype(collection.dtype)

@@ -100,6 +100,12 @@ class Options:
         return joblib.cpu_count()  # heeds affinity and container quotas
 
 
+def parse_count(name: str, value: Any) -> int:
+    if not is_integer(value) or value < 1:
+        raise ValueError(f"{name} must be a positive int, got {value!r}.")
+    return int(value)
+
+
 def parse_flag(name: str, value: Any) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise TypeError(f"{name} must be True or False, got {value!r}.")

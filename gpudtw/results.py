@@ -13,20 +13,28 @@ ALWAYS_FITS = 1 << 26  # bytes; asking the system would take longer than a small
 
 
 def allocate(home: Home, shape: tuple[int, ...], dtype: np.dtype, advice: str = "") -> Array:
-    needed = math.prod(shape) * dtype.itemsize
-    place = "memory" if home.gpu is None else f"the memory of GPU {home.gpu}"
-    refusal = MemoryError(
-        f"A {dtype} result of shape {shape} needs {needed:,} bytes ({needed / 1e9:.3g} GB), "
-        f"which does not fit in {place}. {advice}".strip()
-    )
-    if needed > ALWAYS_FITS and needed > _room(home):
-        raise refusal
+    require_room(home, shape, dtype, advice)
     try:
         return home.empty(shape, dtype)
     except (MemoryError, RuntimeError) as error:  # torch reports a full card as a RuntimeError
         if isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError":
-            raise refusal from error
+            raise _refusal(home, shape, dtype, advice) from error
         raise
+
+
+def require_room(home: Home, shape: tuple[int, ...], dtype: np.dtype, advice: str = "") -> None:
+    needed = math.prod(shape) * dtype.itemsize
+    if needed > ALWAYS_FITS and needed > _room(home):
+        raise _refusal(home, shape, dtype, advice)
+
+
+def _refusal(home: Home, shape: tuple[int, ...], dtype: np.dtype, advice: str) -> MemoryError:
+    needed = math.prod(shape) * dtype.itemsize
+    place = "memory" if home.gpu is None else f"the memory of GPU {home.gpu}"
+    return MemoryError(
+        f"A {dtype} result of shape {shape} needs {needed:,} bytes ({needed / 1e9:.3g} GB), "
+        f"which does not fit in {place}. {advice}".strip()
+    )
 
 
 def _room(home: Home) -> int:
@@ -58,3 +66,32 @@ def checked_out(out: Any, shape: tuple[int, ...], dtype: np.dtype, inputs: list[
             if is_cupy(source) == is_cupy(array) and namespace(array).may_share_memory(array, source):
                 raise ValueError(f"out overlaps {collection.name}, which would be overwritten while in use.")
     return array
+
+
+class LikeInput:
+    """A result with a value for each value of a collection, and NaN where that has padding."""
+
+    def __init__(self, collection: Collection, single: bool, home: Home) -> None:
+        self._collection, self._single, self._home = collection, single, home
+        self._steps = collection.stored_lengths()
+        self.starts = np.cumsum(self._steps) - self._steps
+        self.values = allocate(home, (int(self._steps.sum()), collection.channels), collection.dtype)
+        if (self._steps > collection.lengths).any():
+            self.values.fill(np.nan)
+
+    def put(self, indices: np.ndarray, block: Array) -> None:
+        """Store a (series, time, channels) block."""
+        starts, length, xp = self.starts[indices], block.shape[1], namespace(block)
+        if (np.diff(starts) == length).all():
+            self.values[int(starts[0]) : int(starts[-1]) + length].reshape(block.shape)[...] = block
+        else:
+            self.values[xp.asarray(starts)[:, None] + xp.arange(length)] = block
+
+    def delivered(self) -> Any:
+        shape, steps = self._collection.shape, self._steps
+        if steps.min() == steps.max():
+            return self._home.deliver(self.values.reshape(shape if self._single else (len(steps), *shape)))
+        whole = self._home.deliver(self.values.reshape(-1, *shape[1:]))
+        return [
+            whole[start : start + length] for start, length in zip(self.starts.tolist(), steps.tolist(), strict=True)
+        ]

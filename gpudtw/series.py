@@ -42,6 +42,9 @@ class Collection:
     def series(self, index: int) -> Array:
         return self.source[index][: int(self.lengths[index])]
 
+    def part(self, span: slice) -> "Collection":
+        return replace(self, source=self.source[span], lengths=self.lengths[span])
+
     def take(self, indices: slice | np.ndarray, window: Window = NO_WINDOW, trim: bool = True) -> Batch:
         """Convert some series. With `trim`, padding that all of them have is left behind."""
         lengths = np.ascontiguousarray(self.lengths[indices])
@@ -122,6 +125,12 @@ def read_collection(value: Any, name: str) -> Collection:
     collection = _from_list(value, name)
     _warn_if_swapped(collection, f"[series.T for series in {name}]")
     return _scanned(collection)
+
+
+def read_both(X: Any, Y: Any, dtype: np.dtype | None) -> tuple[Collection, Collection]:
+    """Two collections, ready to compare. Without Y, both are the same object."""
+    x = read_collection(X, "X")
+    return harmonize(x, x if Y is None else read_collection(Y, "Y"), dtype)
 
 
 def harmonize(x: Collection, y: Collection, dtype: np.dtype | None) -> tuple[Collection, Collection]:

@@ -39,19 +39,23 @@ class Tile(NamedTuple):
     columns: slice
 
 
+def by_length(collection: Collection, window: Window) -> Side:
+    return _side(collection, window, _by_length(collection.lengths))
+
+
 def sides(x: Collection, y: Collection, layout: Layout, window: Window) -> tuple[Side, Side]:
     """Order both collections by length."""
-
-    def side(collection: Collection, order: np.ndarray | None) -> Side:
-        return Side(collection, window, order, collection.lengths if order is None else collection.lengths[order])
-
     if layout is not Layout.MATCHED:
-        left = side(x, _by_length(x.lengths))
-        return left, left if y is x else side(y, _by_length(y.lengths))
+        left = by_length(x, window)
+        return left, left if y is x else by_length(y, window)
     order = None
     if _by_length(x.lengths) is not None or _by_length(y.lengths) is not None:
         order = np.lexsort((y.lengths, (np.log(x.lengths) / np.log(SIMILAR)).astype(int)))
-    return side(x, order), side(y, order)
+    return _side(x, window, order), _side(y, window, order)
+
+
+def _side(collection: Collection, window: Window, order: np.ndarray | None) -> Side:
+    return Side(collection, window, order, collection.lengths if order is None else collection.lengths[order])
 
 
 def _by_length(lengths: np.ndarray) -> np.ndarray | None:

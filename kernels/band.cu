@@ -9,6 +9,8 @@
 // WIDTH is even, and a multiple of 2 * CHUNK if a group has several lanes.
 #include "pairs.cuh"
 
+constexpr int CHECK_EVERY = 32;  // steps
+
 template <typename T, int WIDTH, int STEPS, bool MULTICHANNEL, long long WALLS>
 __global__ void __launch_bounds__(BLOCK, 1) band(JOB_PARAMETERS, int group_size) {
   constexpr int REACH = round_up(WIDTH / 2), WINDOW = REACH + STEPS;
@@ -39,7 +41,7 @@ __global__ void __launch_bounds__(BLOCK, 1) band(JOB_PARAMETERS, int group_size)
     return walled ? multiply_add(row, scale[k], -column) : row - column;
   };
 
-  ROLLED for (int time = begin; time < end; time += STEPS) {
+  const auto advance = [&](int time) {
     T cost[STEPS][WIDTH] = {};
     if (MULTICHANNEL) {
       Series<T> x_plane = pair.x, y_plane = pair.y;
@@ -65,6 +67,18 @@ __global__ void __launch_bounds__(BLOCK, 1) band(JOB_PARAMETERS, int group_size)
         const T best = least(cells[k], k > 0 ? cells[k - 1] : beyond, k + 1 < WIDTH ? cells[k + 1] : beyond);
         cells[k] = MULTICHANNEL ? multiply_add(cost[s][k], scale[k], best) : add_square(gap(s, k, WALLS >> k & 1), best);
       }
+    }
+  };
+
+  ROLLED for (int time = begin;;) {
+    const int stop = abandons ? min(end, time + CHECK_EVERY) : end;
+    ROLLED for (; time < stop; time += STEPS) advance(time);
+    if (time >= end) break;
+    T lowest = infinity<T>();  // every path crosses one of the two anti-diagonals in hand
+    UNROLL for (int k = 0; k < WIDTH; k += 2) lowest = least(lowest, cells[k], cells[k + 1]);
+    if (__all_sync(WARP, !group.whole() || lowest > job.cutoff(number))) {
+      if (group.first() && group.whole()) job.write(number, infinity<T>());
+      return;
     }
   }
 

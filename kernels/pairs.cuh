@@ -3,15 +3,17 @@
 #include "packed.cuh"
 #include "warp.cuh"
 
-enum Layout { RECTANGLE, TRIANGLE, MATCHED };
+enum Layout { RECTANGLE, TRIANGLE, MATCHED, LISTED };
 
-// Every cost kernel starts with these parameters.
-#define JOB_PARAMETERS                                                                       \
-  const T *__restrict__ x_samples, const Entry *__restrict__ x_entries,                      \
-      const T *__restrict__ y_samples, const Entry *__restrict__ y_entries, int channels,    \
-      int layout, int y_count, int pair_count, T *__restrict__ costs
+// Every cost kernel starts with these parameters. `listed` holds (row, column) pairs for LISTED.
+// If `abandons`, a warp may give up once all its pairs are past their `cutoffs`, laid out like `costs`.
+#define JOB_PARAMETERS                                                                    \
+  const T *__restrict__ x_samples, const Entry *__restrict__ x_entries,                   \
+      const T *__restrict__ y_samples, const Entry *__restrict__ y_entries, int channels, \
+      int layout, int y_count, int pair_count, const int *__restrict__ listed,            \
+      int abandons, const T *__restrict__ cutoffs, T *__restrict__ costs
 #define JOB_ARGUMENTS \
-  x_samples, x_entries, y_samples, y_entries, channels, layout, y_count, pair_count, costs
+  x_samples, x_entries, y_samples, y_entries, channels, layout, y_count, pair_count, listed, cutoffs, costs
 
 // A warp splits into as many groups of `size` adjacent lanes as fit. Lanes left over tag along.
 struct Group {
@@ -40,11 +42,14 @@ template <typename T> struct Job {
   const T* y_samples;
   const Entry* y_entries;
   int channels, layout, y_count, pair_count;
+  const int* listed;
+  const T* cutoffs;
   T* costs;
 
   DEVICE void locate(int number, int& row, int& column) const {
     row = column = number;
-    if (layout == MATCHED) return;
+    if (layout == LISTED) row = listed[2 * number], column = listed[2 * number + 1];
+    if (layout >= MATCHED) return;
     row = unsigned(number) / y_count, column = unsigned(number) % y_count;
     // A triangle folds into a rectangle: a short row fills the gap before a long one.
     if (layout == TRIANGLE && column <= row) row = y_count - 2 - row, column = y_count - 1 - column;
@@ -58,6 +63,14 @@ template <typename T> struct Job {
     // A warp's pairs share x. With channels, columns are read again at each step, so x is the columns.
     const bool swap = channels > 1;
     return {{swap ? y_samples : x_samples, swap ? y : x}, {swap ? x_samples : y_samples, swap ? x : y}, channels};
+  }
+
+  DEVICE T cutoff(int number) const {
+    number = min(number, pair_count - 1);
+    if (layout != TRIANGLE) return cutoffs[number];
+    int row, column;
+    locate(number, row, column);
+    return cutoffs[row * y_count + column];
   }
 
   DEVICE void write(int number, T cost) const {

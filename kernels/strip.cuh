@@ -129,6 +129,16 @@ template <typename T, int COLUMNS, bool MULTICHANNEL, bool BANDED> struct Strip 
     }
   }
 
+  // Every path crosses the strip's right edge, unless it starts further on. The lanes share the search.
+  DEVICE T least_handed_on() const {
+    T lowest = column + (group.size - group.lane) * COLUMNS <= -pair.y.length ? T(0) : infinity<T>();
+    ROLLED for (int row = begin + group.lane * ROWS; row < end - (group.size - 1) * ROWS; row += group.size * ROWS) {
+      const Run<T, ROWS> edge = ring[row];
+      lowest = least(least(lowest, edge.at[0], edge.at[1]), edge.at[2], edge.at[3]);
+    }
+    return lowest;
+  }
+
   // Valid in the last lane, once the rightmost strip has ended.
   DEVICE T cost() const { return front.above[COLUMNS - 1]; }
 };

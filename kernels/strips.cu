@@ -18,6 +18,11 @@ __global__ void __launch_bounds__(BLOCK, 1) strips(JOB_PARAMETERS, int group_siz
       strip.run(strip.begin, strip.end);
       if (left + width == 0 && group.last()) job.write(base + group.index, strip.cost());
       __syncwarp();  // the last lane's stores to the ring come before the first lane's loads
+      if (abandons && left + width < 0 &&
+          __all_sync(WARP, !group.whole() || strip.least_handed_on() > job.cutoff(base + group.index))) {
+        if (group.last()) job.write(base + group.index, infinity<T>());
+        break;
+      }
     }
   }
 }

@@ -52,3 +52,23 @@ def znormalize(series):
     series = np.asarray(series, np.float64)
     constant = series.max(axis=0) == series.min(axis=0)
     return np.where(constant, 0, (series - series.mean(axis=0)) / np.where(constant, 1, series.std(axis=0)))
+
+
+def rotated_pairwise(X, Y, **options):
+    return np.array([pairwise([np.roll(x, shift, 0) for shift in range(len(x))], Y, **options).min(axis=0) for x in X])
+
+
+def envelope(series, r):
+    windows = [series[max(0, step - r) : step + r + 1] for step in range(len(series))]
+    return np.array([part.min(axis=0) for part in windows]), np.array([part.max(axis=0) for part in windows])
+
+
+def lower_bound(x, y, r, method):
+    """For equal lengths and dependent channels."""
+    x, y = columns(x), columns(y)
+    if method == "kim":
+        ends = ((x[0] - y[0]) ** 2).sum() + ((x[-1] - y[-1]) ** 2).sum() * (len(x) > 1)
+        return math.sqrt(max(ends, ((x.max(0) - y.max(0)) ** 2).sum(), ((x.min(0) - y.min(0)) ** 2).sum()))
+    projection = np.clip(x, *envelope(y, len(y) if method == "yi" else r))
+    second = ((y - np.clip(y, *envelope(projection, r))) ** 2).sum() if method == "improved" else 0
+    return math.sqrt(((x - projection) ** 2).sum() + second)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from enum import IntEnum
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -33,10 +33,20 @@ class Form(IntEnum):
 class Backend(Protocol):
     name: str
 
+    @property
+    def xp(self) -> Any:
+        """NumPy or CuPy."""
+
+    def search_limits(self, dtype: np.dtype, channels: int) -> TileLimits:
+        """For tiles that are bounded before any cost is computed, and so can be much larger."""
+
     def tile_limits(self, dtype: np.dtype, channels: int) -> TileLimits: ...
 
     def threads(self, allowed: int) -> int:
         """How many tiles to run at once."""
+
+    def session(self) -> AbstractContextManager["Backend"]:
+        """A backend whose tiles may share arrays on the device, as long as the context lasts."""
 
     def tile(self) -> AbstractContextManager[None]:
         """Wraps the work on one tile, in the thread that does it."""
@@ -44,8 +54,23 @@ class Backend(Protocol):
     def receive(self, array: Array) -> Array:
         """`array` on this backend's device."""
 
-    def costs(self, x: Batch, y: Batch, layout: Layout, tick: Tick) -> Array:
-        """The squared DTW distances: a vector for MATCHED, otherwise (len(x), len(y))."""
+    def costs(self, x: Batch, y: Batch, layout: Layout, tick: Tick, cutoffs: Array = None) -> Array:
+        """The squared DTW distances: a vector for MATCHED, otherwise (len(x), len(y)).
+
+        `cutoffs` has the result's shape. A cost above its cutoff may come out as any value above it.
+        """
+
+    def listed_costs(self, x: Batch, y: Batch, pairs: Array, tick: Tick, cutoffs: Array = None) -> Array:
+        """As `costs`, for the (row, column) pairs in an int32 array."""
+
+    def sliding_max(self, values: Array, reach: int) -> Array:
+        """The largest value within `reach` steps along the last axis, in linear time."""
+
+    def gaps(self, x: Array, y: Array) -> Array:
+        """The sum of squared gaps between each x's and each y's intervals. See gpudtw/intervals.py."""
+
+    def listed_gaps(self, x: Array, y: Array, pairs: Array) -> Array:
+        """As `gaps`, for the (row, column) pairs in an int32 array."""
 
     def place(self, block: Array, rows: np.ndarray, columns: np.ndarray, result: Array, form: Form, size: int) -> None:
         """Write block[i, j] to (rows[i], columns[j]) of a matrix with `size` columns."""

@@ -18,6 +18,7 @@ def pairwise(
     y: Annotated[Path | None, typer.Argument(metavar="[Y]", help="The series of the columns; X by default.")] = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="A .npy or .csv file.")] = None,
     condensed: Annotated[bool, typer.Option("--condensed", help="Only the upper triangle, as a vector.")] = False,
+    rotations: inputs.Rotations = False,
     window: inputs.Window = None,
     mode: inputs.Mode = "dependent",
     normalize: inputs.Normalize = False,
@@ -29,7 +30,7 @@ def pairwise(
 ) -> None:
     """Compute a matrix of DTW distances. Without -o it is printed as CSV."""
     options = inputs.shared_options(window, mode, dtype, device, jobs)
-    options["condensed"] = condensed
+    options.update(condensed=condensed, rotations=rotations)
     paths = [x] if y is None else [x, y]
     if output is not None:
         check_writable(output)

@@ -16,6 +16,7 @@ from gpudtw.series import read_collection
 Window = Annotated[str | None, typer.Option(help="A radius (12) or a share of the length (10%).")]
 Mode = Annotated[str, typer.Option(help="dependent: one path for all channels. independent: one each.")]
 Normalize = Annotated[bool, typer.Option("--normalize", help="Z-normalise each series and channel first.")]
+Rotations = Annotated[bool, typer.Option("--rotations", help="Take the best circular shift of each query.")]
 Dtype = Annotated[str | None, typer.Option(help="float32 or float64.")]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
 Jobs = Annotated[int | None, typer.Option(help="Threads; every core by default.")]

@@ -9,6 +9,14 @@ def printable(text: object) -> str:
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in str(text))
 
 
+def spreadsheet_text(label: object) -> str:
+    """A CSV cell that no spreadsheet takes for a formula."""
+    if not isinstance(label, str):
+        return str(label)
+    text = ("'" if label.lstrip()[:1] in tuple("=+-@") else "") + printable(label)
+    return '"' + text.replace('"', '""') + '"' if set(text) & set(',;"') else text
+
+
 def note(message: str) -> None:
     print(printable(message), file=sys.stderr)
 

@@ -108,42 +108,14 @@ class DeviceArray:
         return self.transpose()
 
 
+ARITHMETIC = ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and", "or"]
 OPERATORS = [
-    *(
-        prefix + name
-        for name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "and", "or")
-        for prefix in ("", "r", "i")
-    ),
-    *(
-        "getitem",
-        "setitem",
-        "abs",
-        "neg",
-        "invert",
-        "lt",
-        "le",
-        "gt",
-        "ge",
-        "eq",
-        "ne",
-        "float",
-        "int",
-        "bool",
-    ),
+    *(prefix + name for name in ARITHMETIC for prefix in ("", "r", "i")),
+    *("getitem", "setitem", "abs", "neg", "invert", "lt", "le", "gt", "ge", "eq", "ne", "float", "int", "bool"),
 ]
 METHODS = [
-    "all",
-    "any",
-    "argmax",
-    "argmin",
-    "astype",
-    "copy",
-    "fill",
-    "max",
-    "min",
-    "reshape",
-    "sum",
-    "transpose",
+    *("all", "any", "argmax", "argmin", "astype", "copy", "fill", "max", "min", "reshape", "sum", "transpose"),
+    "view",
 ]
 
 

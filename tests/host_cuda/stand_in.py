@@ -15,6 +15,8 @@ from tests.host_cuda.compiler import Kernel
 ARRAY_FUNCTIONS = [
     *("arange", "ascontiguousarray", "concatenate", "full", "isfinite", "isnan", "may_share_memory"),
     *("nanmax", "sqrt", "zeros"),
+    *("argpartition", "argsort", "broadcast_to", "count_nonzero", "flatnonzero", "isinf", "lexsort", "maximum"),
+    *("minimum", "negative", "repeat", "searchsorted", "sort", "stack", "unique", "where"),
 ]
 
 
@@ -105,6 +107,7 @@ class StandIn:
         self._machine = machine
         for name in ARRAY_FUNCTIONS:
             setattr(self, name, _as_cupy_takes(name, partial(memory.on_device, machine, getattr(np, name))))
+        self.minimum.at = partial(memory.on_device, machine, _minimum_at)
         self.empty = partial(memory.allocate, machine)
         self.RawModule = partial(RawModule, machine)
         self.cuda = SimpleNamespace(
@@ -125,6 +128,12 @@ class StandIn:
         if isinstance(a, memory.DeviceArray):
             return a if dtype is None else a.astype(dtype, copy=False)
         return memory.upload(self._machine, np.asarray(a, dtype))
+
+
+def _minimum_at(array, indices, values):
+    if array.dtype.str[1:] not in ("i4", "u4", "u8", "f4", "f8"):
+        raise TypeError(f"CuPy has no atomic minimum of {array.dtype}")
+    np.minimum.at(array, indices, values)
 
 
 @cache

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from gpudtw.arrays import Array, to_host_briefly
-from gpudtw.backends.cpu import arrange, batched, wavefront
+from gpudtw.backends.cpu import arrange, batched, bounds, wavefront
 from gpudtw.backends.cpu.recurrence import ROWS
 from gpudtw.backends.cpu.vectors import REGISTER_BITS, lane_count
 from gpudtw.backends.protocol import Form, Tick, TileLimits
@@ -18,6 +18,7 @@ from gpudtw.series import TINY
 
 MOST_SCRATCH_VECTORS = 1 << 15  # beyond the caches, the wavefront is as fast and needs far less
 CELLS_BETWEEN_TICKS = 1 << 29
+PRUNED_WIDTH = 40  # in a shorter row, looking for cells to drop takes longer than computing them
 NARROW_BAND = 20  # diagonals
 SMALL_PAIR_CELLS = 1 << 26
 
@@ -29,13 +30,20 @@ def cell_rate(dtype: np.dtype, channels: int) -> float:
 
 class CpuBackend:
     name = f"cpu ({REGISTER_BITS}-bit vectors)"
+    xp = np
 
     def tile_limits(self, dtype: np.dtype, channels: int) -> TileLimits:
         rate = cell_rate(dtype, channels)
         return TileLimits(rate * 2e-3, rate * 0.08, 1 << 16, (1 << 19) // channels, 24)
 
+    def search_limits(self, dtype: np.dtype, channels: int) -> TileLimits:
+        return TileLimits(cell_rate(dtype, channels) * 2e-3, np.inf, 1 << 20, (1 << 19) // channels, 3)
+
     def threads(self, allowed: int) -> int:
         return allowed
+
+    def session(self) -> AbstractContextManager["CpuBackend"]:
+        return nullcontext(self)
 
     def tile(self) -> AbstractContextManager[None]:
         return nullcontext()
@@ -43,27 +51,31 @@ class CpuBackend:
     def receive(self, array: Array) -> np.ndarray:
         return to_host_briefly(array)
 
-    def costs(self, x: Batch, y: Batch, layout: Layout, tick: Tick) -> np.ndarray:
+    def costs(self, x: Batch, y: Batch, layout: Layout, tick: Tick, cutoffs: Array = None) -> np.ndarray:
         dtype, tables = x.values.dtype, Tables.between(layout, x, y)
         if layout is Layout.MATCHED:
             pairs = np.repeat(np.arange(len(x), dtype=np.int32), 2).reshape(-1, 2)
-            costs, stride = np.empty(len(x), dtype), 0
-        else:
-            pairs = batched.matrix_order(len(x), len(y), layout is Layout.TRIANGLE, lane_count(dtype))
-            costs, stride = np.zeros((len(x), len(y)), dtype), len(y)
-
-        room = (tables.rows + tables.columns) * x.channels + tables.columns
-        if room <= MOST_SCRATCH_VECTORS and _batching_pays(tables, x.channels, lane_count(dtype)):
-            channels = None if x.channels == 1 else x.channels
-            flat = costs.reshape(-1)
-            batched.listed_costs(_fields(x), _fields(y), channels, pairs, stride, flat)
-            tick(len(pairs))
-        else:
-            for number, (row, column) in enumerate(pairs.tolist()):
-                radius = int(max(x.radii[row], y.radii[column]))
-                cost = _pair_cost(_series(x, row), _series(y, column), radius, tick)
-                costs[(row, column) if stride else number] = cost
+            return _fill(np.empty(len(x), dtype), x, y, pairs, tables, tick, cutoffs)
+        pairs = batched.matrix_order(len(x), len(y), layout is Layout.TRIANGLE, lane_count(dtype))
+        costs = _fill(np.zeros((len(x), len(y)), dtype), x, y, pairs, tables, tick, cutoffs)
         return costs + costs.T if layout is Layout.TRIANGLE else costs
+
+    def listed_costs(self, x: Batch, y: Batch, pairs: Array, tick: Tick, cutoffs: Array = None) -> np.ndarray:
+        tables = Tables.between(Layout.RECTANGLE, x, y)._replace(pairs=len(pairs))
+        return _fill(np.empty(len(pairs), x.values.dtype), x, y, pairs, tables, tick, cutoffs)
+
+    def sliding_max(self, values: Array, reach: int) -> np.ndarray:
+        rows = values.reshape(-1, values.shape[-1])
+        return bounds.sliding_max(rows, min(reach, rows.shape[1] - 1)).reshape(values.shape)
+
+    def gaps(self, x: Array, y: Array) -> np.ndarray:
+        x, y = x.reshape(len(x), x.shape[1], -1), y.reshape(len(y), 2, -1)
+        if x.shape[1] == 2 and len(y) < min(len(x), lane_count(x.dtype)):  # y would not fill the lanes
+            return np.ascontiguousarray(bounds.gaps(y, x, None).T)
+        return bounds.gaps(x, y, None if x.shape[1] == 2 else True)
+
+    def listed_gaps(self, x: Array, y: Array, pairs: Array) -> np.ndarray:
+        return bounds.listed_gaps(x.reshape(len(x), 2, -1), y.reshape(len(y), 2, -1), pairs)
 
     def place(self, block: Array, rows: np.ndarray, columns: np.ndarray, result: Array, form: Form, size: int) -> None:
         if form is Form.CONDENSED:
@@ -73,6 +85,25 @@ class CpuBackend:
 
     def standardize(self, batch: Batch, result: Array) -> None:
         arrange.standardize(_frozen(batch.values), batch.starts, batch.lengths, result)
+
+
+def _fill(
+    costs: np.ndarray, x: Batch, y: Batch, pairs: np.ndarray, tables: Tables, tick: Tick, cutoffs: Array
+) -> np.ndarray:
+    """`costs` is a matrix, or a vector in the order of `pairs`."""
+    stride = len(y) if costs.ndim == 2 else 0
+    room = (tables.rows + tables.columns) * x.channels + tables.columns
+    if room <= MOST_SCRATCH_VECTORS and _batching_pays(tables, x.channels, lane_count(costs.dtype)):
+        if cutoffs is None or min(tables.width, tables.columns) * x.channels < PRUNED_WIDTH:
+            cutoffs = np.empty(0, costs.dtype)
+        channels = None if x.channels == 1 else x.channels
+        batched.listed_costs(_fields(x), _fields(y), channels, pairs, stride, costs.ravel(), cutoffs.ravel())
+        tick(len(pairs))
+        return costs
+    for number, (row, column) in enumerate(pairs.tolist()):
+        radius = int(max(x.radii[row], y.radii[column]))
+        costs[(row, column) if stride else number] = _pair_cost(_series(x, row), _series(y, column), radius, tick)
+    return costs
 
 
 def small_pair_cost(x: np.ndarray, y: np.ndarray, radius: int) -> float:

@@ -7,11 +7,13 @@ import numpy as np
 from gpudtw.backends.cpu.jit import inlined, kernel
 from gpudtw.backends.cpu.recurrence import ROWS, band_limits, border, four_rows, four_samples
 from gpudtw.backends.cpu.vectors import (
+    any_within,
     as_integers,
     lanes_of,
     load,
     padding,
     scratch,
+    smaller,
     splat,
     store,
     transpose_in,
@@ -42,16 +44,18 @@ def matrix_order(x_count: int, y_count: int, triangle: bool, lanes: int) -> np.n
 
 
 @kernel
-def listed_costs(x: Any, y: Any, channels: int | None, pairs: np.ndarray, stride: int, costs: np.ndarray) -> None:
+def listed_costs(
+    x: Any, y: Any, channels: int | None, pairs: np.ndarray, stride: int, costs: np.ndarray, cutoffs: np.ndarray
+) -> None:
     """Write the cost of each pair to costs[row * stride + column], or in order if `stride` is 0.
 
-    `x` and `y` are (values, starts, lengths, radii).
+    `x` and `y` are (values, starts, lengths, radii). `cutoffs` is laid out like `costs`, or empty.
     """
     lanes, depth = lanes_of(costs), x[0].shape[1]
     x_room, y_room = (_longest(x[2]) + ROWS) * depth, _longest(y[2]) * depth
-    room = scratch(4 + x_room + y_room + _longest(y[2]) + 2 * ROWS, costs)
-    notes = as_integers(room)  # rows 0 and 1: the series now in each lane; 2 and 3: their bands
-    x_block, y_block, cells = room[4:], room[4 + x_room :], room[4 + x_room + y_room :]
+    room = scratch(5 + x_room + y_room + _longest(y[2]) + 2 * ROWS, costs)
+    notes = as_integers(room)  # rows 0 and 1: the series now in each lane; 2 and 3: their bands; 4: cutoffs
+    x_block, y_block, cells = room[5:], room[5 + x_room :], room[5 + x_room + y_room :]
     store(notes, 0, splat(notes, -1))
     store(notes, 1, splat(notes, -1))
     uniform = _uniform(x[2]) and _uniform(y[2]) and _uniform(x[3]) and _uniform(y[3])
@@ -74,7 +78,12 @@ def listed_costs(x: Any, y: Any, channels: int | None, pairs: np.ndarray, stride
             _pack(x, notes[0], rows, x_block, ends)
         if y_changed:
             _pack(y, notes[1], columns, y_block, ends)
-        last = sweep(x_block, alike, rows, y_block, columns, channels, limits, notes, cells)
+        if len(cutoffs):
+            for lane in range(lanes):
+                place = notes[0, lane] * stride + notes[1, lane] if stride else min(first + lane, len(pairs) - 1)
+                room[4, lane] = cutoffs[np.uintp(place)]
+        pruning = len(cutoffs) > 0, load(room, 4)
+        last = sweep((x_block, alike, rows), y_block, columns, channels, limits, notes, cells, pruning)
         for lane in range(min(lanes, len(pairs) - first)):
             costs[notes[0, lane] * stride + notes[1, lane] if stride else first + lane] = cells[last, lane]
 
@@ -144,17 +153,13 @@ def _pack(batch: Any, members: np.ndarray, steps: int, block: np.ndarray, ends: 
 
 @inlined
 def sweep(
-    x: Any,
-    alike: bool,
-    rows: int,
-    y: Any,
-    columns: int,
-    channels: int | None,
-    limits: Any,
-    notes: Any,
-    cells: Any,
+    left: Any, y: Any, columns: int, channels: int | None, limits: Any, notes: Any, cells: Any, pruning: Any
 ) -> int:
-    """Fill the tables, keeping only the band's part of one row. Returns where the last cell is."""
+    """Fill the tables, keeping only the band's part of one row. Returns where the last cell is.
+
+    With pruning, columns that are above the cutoff in every lane are dropped from both ends of a row.
+    """
+    (x, alike, rows), (prune, cutoff) = left, pruning
     stride = 1 if channels is None else channels
     lowest, highest, shared_lowest, shared_highest = limits
     one_band = lowest == shared_lowest and highest == shared_highest and highest - lowest >= 2
@@ -163,26 +168,40 @@ def sweep(
     for j in range(min(columns, columns - rows + highest + ROWS)):
         store(cells, j + 1, border(load(y, j * stride)))
     previous = 0  # the column that cells[1] stands for
+    live_begin, live_end, end = 0, columns, 0
     for i in range(0, rows, ROWS):
         centre = i + columns - rows  # the column where row i meets diagonal 0
-        begin, end = max(0, centre + lowest), max(0, min(columns, centre + highest + ROWS))
+        band_end = min(columns, centre + highest + ROWS)
+        begin, end = max(live_begin, centre + lowest), min(band_end, live_end + ROWS)
         edge = load(cells, begin - previous), infinity, infinity, infinity, infinity
         if begin == 0:
             samples = four_samples(x, i * stride, stride, alike)
             edge = edge[0], border(samples[0]), border(samples[1]), border(samples[2]), border(samples[3])
         store(cells, 0, edge[4])
-        span = begin, end, centre + shared_lowest + ROWS - 1, centre + shared_highest + 1
-        band = (
-            -centre,
-            load(notes, 2),
-            load(notes, 3),
-            one_band and begin > 0 and centre + highest + ROWS <= columns,
-        )
-        four_rows((x, i, alike), y, channels, span, (cells, 1 - previous, 1 - begin), edge, band)
+        slanted = one_band and 0 < begin == centre + lowest and end == centre + highest + ROWS
+        band, row = (-centre, load(notes, 2), load(notes, 3), slanted), (cells, 1 - previous, 1 - begin)
+        start = begin
+        while True:
+            span = start, end, centre + shared_lowest + ROWS - 1, centre + shared_highest + 1
+            edge = four_rows((x, i, alike), y, channels, span, row, edge, band)
+            if end == band_end or not any_within(smaller(smaller(edge[1], edge[2]), smaller(edge[3], edge[4])), cutoff):
+                break
+            start, end = end, min(band_end, end + ROWS)  # a path runs on past the live cells above
+            for j in range(start, end):
+                store(cells, j + 1 - previous, infinity)
         for k in range(ROWS):
             store(cells, end - begin + 1 + k, infinity)
         previous = begin
-    return columns - previous
+        if prune:
+            first, last = 0, end - begin
+            while last >= 0 and not any_within(load(cells, last), cutoff):
+                last -= 1
+            if last < 0:
+                return end - begin + 1
+            while not any_within(load(cells, first), cutoff):
+                first += 1
+            live_begin, live_end = begin + max(0, first - 1), begin + last
+    return min(columns, end + 1) - previous
 
 
 @kernel
@@ -196,4 +215,5 @@ def narrow_pair(x: np.ndarray, y: np.ndarray, channels: int | None, radius: int)
     notes, cells, limits = as_integers(room), room[4:], (lowest, highest, lowest, highest)
     store(notes, 2, splat(notes, lowest))
     store(notes, 3, splat(notes, highest - lowest))
-    return cells[sweep(padded, np.bool_(True), rows, y.ravel(), len(y), channels, limits, notes, cells), 0]
+    left, pruning = (padded, np.bool_(True), rows), (np.bool_(False), splat(x, np.inf))
+    return cells[sweep(left, y.ravel(), len(y), channels, limits, notes, cells, pruning), 0]

@@ -155,6 +155,38 @@ def smaller(_: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic
+def any_within(_: Any, values: Any, limits: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered("<=", *args), ir.IntType(values.count))
+        return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+    return types.boolean(values, values), emit
+
+
+@intrinsic
+def load_run(_: Any, array: Any, index: Any) -> Any:
+    """Adjacent elements, from a flat index on."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
+        return builder.load(builder.bitcast(first, context.get_value_type(signature.return_type).as_pointer()), align=4)
+
+    return Vector(array.dtype)(array, types.intp), emit
+
+
+@intrinsic
+def lane_sum(_: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        total, half = args[0], vector.count // 2
+        while half:
+            parts = (_shuffle(builder, total, total, list(range(first, first + half))) for first in (0, half))
+            total, half = builder.fadd(*parts), half // 2
+        return builder.extract_element(total, _INT32(0))
+
+    return vector.dtype(vector), emit
+
+
+@intrinsic
 def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         name, kind = f"llvm.fmuladd.v{a.count}f{a.dtype.bitwidth}", args[0].type

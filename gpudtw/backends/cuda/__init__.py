@@ -1,7 +1,7 @@
 """The CUDA backend: CuPy launches the kernels in kernels/."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from gpudtw.backends.cuda.source import instance
 from gpudtw.backends.protocol import Form, Tick, TileLimits
 from gpudtw.batch import Batch, Layout
 
+GAP_TILE = 64  # as in kernels/gaps.cu
 MOST_STREAMS = 6  # enough to keep the card busy while other threads transfer and store their tiles
 
 
@@ -22,6 +23,7 @@ class CudaBackend:
     def __init__(self, card: Card, resident: bool) -> None:
         self.card, self.resident = card, resident
         self.name = f"cuda:{card.index} ({card.name})"
+        self.xp = card.cupy
         self._queued: list[Any] = []
 
     def tile_limits(self, dtype: np.dtype, channels: int) -> TileLimits:
@@ -30,8 +32,17 @@ class CudaBackend:
         pairs, values = (min(size, self.card.memory // 128) // dtype.itemsize for size in (block_bytes, side_bytes))
         return TileLimits(rate * 1e-3, rate * seconds, pairs, values // channels, 2)
 
+    def search_limits(self, dtype: np.dtype, channels: int) -> TileLimits:
+        room = min(1 << 29, self.card.memory // 128) // dtype.itemsize
+        return TileLimits(self.card.cell_rate(dtype, channels) * 5e-3, np.inf, room, room // 16 // channels, 1)
+
     def threads(self, allowed: int) -> int:
         return 1 if self.resident else min(allowed, MOST_STREAMS)
+
+    @contextmanager
+    def session(self) -> Iterator["CudaBackend"]:
+        with nullcontext() if self.resident else self.card.own_stream():
+            yield CudaBackend(self.card, resident=True)
 
     @contextmanager
     def tile(self) -> Iterator[None]:
@@ -47,8 +58,32 @@ class CudaBackend:
     def receive(self, array: Array) -> Array:
         return self.card.cupy.asarray(array)
 
-    def costs(self, x: Batch, y: Batch, layout: Layout, tick: Tick) -> Array:
-        return costs.costs(self.card, x, y, layout, tick)
+    def costs(self, x: Batch, y: Batch, layout: Layout, tick: Tick, cutoffs: Array = None) -> Array:
+        return costs.costs(self.card, x, y, layout, tick, cutoffs)
+
+    def listed_costs(self, x: Batch, y: Batch, pairs: Array, tick: Tick, cutoffs: Array = None) -> Array:
+        return costs.listed_costs(self.card, x, y, pairs, tick, cutoffs)
+
+    def sliding_max(self, values: Array, reach: int) -> Array:
+        steps, result = values.shape[-1], self.xp.empty(values.shape, values.dtype)
+        rows, reach = values.size // steps, min(reach, steps - 1)
+        threads = rows * -(-steps // (2 * reach + 1))
+        arguments = values, np.int64(rows), steps, reach, result
+        self.card.launch(instance("sliding_max", values.dtype), -(-threads // 32), *arguments)
+        return result
+
+    def gaps(self, x: Array, y: Array) -> Array:
+        result, side = self.xp.empty((len(x), len(y)), x.dtype), GAP_TILE
+        blocks = -(-len(x) // side) * -(-len(y) // side)
+        arguments = x, len(x), y, len(y), np.int64(y.size // len(y) // 2), result
+        self.card.launch(instance("gaps", x.dtype, x.shape[1] == 4), blocks * WARPS_A_BLOCK, *arguments)
+        return result
+
+    def listed_gaps(self, x: Array, y: Array, pairs: Array) -> Array:
+        result = self.xp.empty(len(pairs), x.dtype)
+        arguments = x, y, np.int64(y.size // len(y) // 2), pairs, len(pairs), result
+        self.card.launch(instance("listed_gaps", x.dtype), len(pairs), *arguments)
+        return result
 
     def place(self, block: Array, rows: np.ndarray, columns: np.ndarray, result: Array, form: Form, size: int) -> None:
         indices = self.receive(np.concatenate([rows, columns]))

@@ -13,6 +13,7 @@ from gpudtw.backends.protocol import Tick
 from gpudtw.batch import Batch, Layout, Tables
 
 ENTRY = np.dtype([("start", np.int64), ("length", np.int32), ("radius", np.int32)])
+LISTED = 3  # the layout after those of `Layout`
 LAUNCHES_BETWEEN_TICKS = 128
 
 
@@ -24,6 +25,8 @@ class Packed(NamedTuple):
 
 
 def pack(card: Card, batch: Batch) -> Packed:
+    if batch.packed is not None:
+        return batch.packed
     count, dtype = len(batch), batch.values.dtype
     sizes = ((batch.lengths + 2 * CHUNK - 1) & -CHUNK) * batch.channels
     ends = np.cumsum(sizes)
@@ -36,19 +39,33 @@ def pack(card: Card, batch: Batch) -> Packed:
     layers = min(1024, 1 + int(ends[-1]) // count // 2048)
     arguments = batch.values, uploaded[2 * count :], packed.entries, count, batch.channels, packed.samples
     card.launch(instance("pack", dtype), count, *arguments, layers=layers)
+    batch.packed = packed
     return packed
 
 
-def costs(card: Card, x: Batch, y: Batch, layout: Layout, tick: Tick) -> Array:
-    dtype, tables = x.values.dtype, Tables.between(layout, x, y)
+def costs(card: Card, x: Batch, y: Batch, layout: Layout, tick: Tick, cutoffs: Array = None) -> Array:
+    shape = (len(x),) if layout is Layout.MATCHED else (len(x), len(y))
+    result = (card.cupy.zeros if layout is Layout.TRIANGLE else card.cupy.empty)(shape, x.values.dtype)
+    pairs = layout, card.cupy.empty(0, np.int32)
+    return _fill(card, result, x, y, pairs, Tables.between(layout, x, y), tick, cutoffs)
+
+
+def listed_costs(card: Card, x: Batch, y: Batch, pairs: Array, tick: Tick, cutoffs: Array) -> Array:
+    tables = Tables.between(Layout.RECTANGLE, x, y)._replace(pairs=len(pairs))
+    return _fill(card, card.cupy.empty(len(pairs), x.values.dtype), x, y, (LISTED, pairs), tables, tick, cutoffs)
+
+
+def _fill(
+    card: Card, result: Array, x: Batch, y: Batch, pairs: tuple[int, Array], tables: Tables, tick: Tick, cutoffs: Array
+) -> Array:
     if x.channels > 1:  # see Job::pair in kernels/pairs.cuh
         tables = tables._replace(rows=tables.columns, columns=tables.rows)
-    left = pack(card, x)
-    right = left if y is x else pack(card, y)
-    shape = (len(x),) if layout is Layout.MATCHED else (len(x), len(y))
-    result = (card.cupy.zeros if layout is Layout.TRIANGLE else card.cupy.empty)(shape, dtype)
-    job = *left, *right, x.channels, layout, len(y), tables.pairs, result
-    plan = plans.choose(tables, dtype, x.channels, card.multiprocessors)
+    layout, listed = pairs
+    limits = (False, result) if cutoffs is None else (True, card.cupy.ascontiguousarray(cutoffs))
+    job = *pack(card, x), *pack(card, y), x.channels, layout, len(y), tables.pairs, listed, *limits, result
+    # Planned for a round number of pairs, so that lists of similar sizes share a plan.
+    rough = tables._replace(pairs=tables.pairs & -(1 << max(0, tables.pairs.bit_length() - 3)))
+    plan = plans.choose(rough, result.dtype, x.channels, card.multiprocessors)
     _LAUNCHERS[plan.family](card, plan, tables, job, tick)
     return result
 

@@ -1,0 +1,79 @@
+"""What the estimators share: reading series and labels by scikit-learn's conventions."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from gpudtw.arrays import Home, to_host
+from gpudtw.labels import Labels, as_array
+from gpudtw.normalization import znormalize
+from gpudtw.options import parse_flag
+from gpudtw.series import Collection, read_collection
+
+
+class SeriesEstimator(BaseEstimator):
+    """Subclasses have the parameters `normalize`, `dtype`, `device`, `n_jobs` and `progress`."""
+
+    normalize: bool
+    dtype: Any
+    device: Any
+    n_jobs: int | None
+    progress: bool | None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        # scikit-learn's validation insists on one number of columns, but series may differ in length.
+        tags.no_validation = True
+        return tags
+
+    def _run_options(self) -> dict[str, Any]:
+        return {"dtype": self.dtype, "device": self.device, "n_jobs": self.n_jobs, "progress": self.progress}
+
+    def _prepared(self, X: Any) -> tuple[Any, Collection]:
+        """X as it is to be compared, and checked."""
+        if issparse(X):
+            raise TypeError("Sparse input is not supported; convert it with X.toarray().")
+        with Home.of(X).entered():
+            collection = read_collection(X, "X")
+            if parse_flag("normalize", self.normalize):
+                X = znormalize(X)
+                collection = read_collection(X, "X")
+        return X, collection
+
+    def _training_series(self, X: Any) -> Any:
+        """A copy on the host, so that the model pickles anywhere and later edits to X do not reach it."""
+        X, collection = self._prepared(X)
+        self.n_features_in_, self.n_channels_ = int(collection.lengths.max()), collection.channels
+        with Home.of(X).entered():
+            if isinstance(collection.source, list):
+                series = [np.array(to_host(collection.series(index))) for index in range(len(collection))]
+                return np.array(series) if collection.lengths.min() == self.n_features_in_ else series
+            return np.array(to_host(collection.source), order="C")
+
+    def _queries(self, X: Any) -> Any:
+        check_is_fitted(self)
+        X, collection = self._prepared(X)
+        if collection.channels != self.n_channels_:
+            raise ValueError(
+                f"X has {collection.channels} channels, but {type(self).__name__} was fitted on {self.n_channels_}. "
+                "A series is (time, channels)."
+            )
+        return X
+
+
+def targets(estimator: BaseEstimator, y: Any) -> Any:
+    if y is None:
+        raise ValueError(f"{type(estimator).__name__} requires y to be passed, but the target y is None.")
+    array = as_array(y)
+    return column_or_1d(array, warn=True) if array.ndim == 2 else y
+
+
+def class_labels(estimator: BaseEstimator, y: Any, count: int) -> Labels:
+    labels = Labels.read(targets(estimator, y), count)
+    if labels.classes.dtype.kind in "fc" and not (np.isfinite(labels.classes) & (labels.classes.real % 1 == 0)).all():
+        raise ValueError("Unknown label type: continuous. Classes must be discrete; use a regressor for quantities.")
+    return labels

@@ -1,0 +1,134 @@
+"""Classification and regression by the nearest training series."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from gpudtw.arrays import Home, to_numpy
+from gpudtw.estimators.base import SeriesEstimator, class_labels, targets
+from gpudtw.evaluation import best_window
+from gpudtw.labels import as_array
+from gpudtw.neighbors import kneighbors
+from gpudtw.options import Mode, Options, parse_count, parse_flag
+from gpudtw.series import read_both
+
+
+class _Neighbors(SeriesEstimator):
+    def __init__(
+        self,
+        n_neighbors: int = 1,
+        *,
+        window: Any = None,
+        weights: str = "uniform",
+        normalize: bool = False,
+        mode: Mode = "dependent",
+        rotations: bool = False,
+        dtype: Any = None,
+        device: Any = "auto",
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+    ) -> None:
+        self.n_neighbors, self.window, self.weights, self.normalize = n_neighbors, window, weights, normalize
+        self.mode, self.rotations = mode, rotations
+        self.dtype, self.device, self.n_jobs, self.progress = dtype, device, n_jobs, progress
+
+    def fit(self, X: Any, y: Any) -> Self:
+        k, learning = (
+            parse_count("n_neighbors", self.n_neighbors),
+            isinstance(self.window, str) and self.window == "auto",
+        )
+        options = Options.parse(None if learning else self.window, self.mode, **self._run_options())
+        if self.weights not in ("uniform", "distance"):
+            raise ValueError(f'weights must be "uniform" or "distance", got {self.weights!r}.')
+        if parse_flag("rotations", self.rotations) and learning:
+            raise ValueError('window="auto" cannot be combined with rotations=True; search windows with GridSearchCV.')
+        series = self._training_series(X)
+        x, _ = read_both(series, None, options.dtype)
+        if k > len(x):
+            raise ValueError(f"{k} neighbours were asked for, but X holds {len(x)} series (n_samples = {len(x)}).")
+        self._read_targets(y, len(x))
+        self.window_ = best_window(x, None, k, options, Home(), self._losses).window if learning else self.window
+        self.series_ = series
+        return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "series_")
+
+    def kneighbors(self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True) -> Any:
+        """As `gpudtw.kneighbors` against the training series. Without X, each of those is left out in turn."""
+        check_is_fitted(self)
+        found = kneighbors(
+            *((self.series_,) if X is None else (self._queries(X), self.series_)),
+            k=self.n_neighbors if n_neighbors is None else n_neighbors,
+            rotations=self.rotations,
+            window=self.window_,
+            mode=self.mode,
+            **self._run_options(),
+        )
+        return found if return_distance else found.indices
+
+    def _voters(self, X: Any) -> tuple[np.ndarray, np.ndarray | None]:
+        distances, indices = map(to_numpy, self.kneighbors(X))
+        return indices, self._weights(distances)
+
+    def _weights(self, distances: np.ndarray) -> np.ndarray | None:
+        """Inverse distances, relative to the nearest. Exact matches take all the weight."""
+        if self.weights == "uniform":
+            return None
+        return np.divide(distances[:, :1], distances, out=np.ones(distances.shape), where=distances > 0)
+
+    def _read_targets(self, y: Any, count: int) -> None:
+        raise NotImplementedError
+
+    def _losses(self, rows: slice, distances: np.ndarray, indices: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+
+class KNeighborsClassifier(ClassifierMixin, _Neighbors):
+    """The vote of the `n_neighbors` nearest training series. A tie goes to the first of `classes_`.
+
+    `window="auto"` learns `window_` by leave-one-out. `weights` is "uniform" or "distance" (inverse).
+    `normalize` z-normalises every series first. The other parameters are those of `gpudtw.kneighbors`.
+    """
+
+    def _read_targets(self, y: Any, count: int) -> None:
+        self.labels_ = class_labels(self, y, count)
+        self.classes_ = self.labels_.classes
+
+    def _losses(self, rows: slice, distances: np.ndarray, indices: np.ndarray) -> np.ndarray:
+        return self.labels_.winners(indices, self._weights(distances)) != self.labels_.codes[rows]
+
+    def predict(self, X: Any) -> np.ndarray:
+        voters = self._voters(X)
+        return self.classes_[self.labels_.winners(*voters)]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        voters = self._voters(X)
+        return self.labels_.shares(*voters)
+
+
+class KNeighborsRegressor(RegressorMixin, _Neighbors):
+    """The mean target of the nearest training series. The parameters are those of `KNeighborsClassifier`.
+
+    `window="auto"` minimises the squared leave-one-out error.
+    """
+
+    def _read_targets(self, y: Any, count: int) -> None:
+        values = as_array(targets(self, y))
+        if values.shape != (count,):
+            raise ValueError(f"y must hold one target for each of the {count} series, but has shape {values.shape}.")
+        try:
+            self.targets_ = values.astype(np.float64, casting="unsafe" if values.dtype == object else "same_kind")
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"y must hold real numbers: {error}") from error
+        if len(broken := np.flatnonzero(~np.isfinite(self.targets_))):
+            raise ValueError(f"y has a missing (NaN) or infinite target for series {broken[0]}.")
+
+    def _losses(self, rows: slice, distances: np.ndarray, indices: np.ndarray) -> np.ndarray:
+        return (np.average(self.targets_[indices], 1, self._weights(distances)) - self.targets_[rows]) ** 2
+
+    def predict(self, X: Any) -> np.ndarray:
+        indices, weights = self._voters(X)
+        return np.average(self.targets_[indices], 1, weights)

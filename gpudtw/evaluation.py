@@ -1,0 +1,106 @@
+"""Leave-one-out error of the nearest-neighbour rule, and the window that minimises it."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gpudtw.arrays import Home, to_host
+from gpudtw.labels import Labels
+from gpudtw.narrowing import nearest_by_radius
+from gpudtw.neighbors import nearest, require_candidates
+from gpudtw.options import Mode, Options, Window, WindowOption, parse_count, parse_flag
+from gpudtw.series import Collection, read_both
+
+
+@dataclass(frozen=True)
+class LeaveOneOut:
+    error: float  # the share of series that were predicted wrongly
+    predictions: np.ndarray  # a label for each series
+    indices: Any  # (series, k): the neighbours that voted
+
+
+@dataclass(frozen=True)
+class WindowSelection:
+    window: int  # the smallest radius with the least error
+    windows: np.ndarray  # each candidate as a radius, in the order given
+    errors: np.ndarray  # the leave-one-out error of each
+
+
+def leave_one_out(
+    X: Any,
+    y: Any,
+    *,
+    k: int = 1,
+    rotations: bool = False,
+    window: WindowOption = None,
+    mode: Mode = "dependent",
+    dtype: Any = None,
+    device: Any = "auto",
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> LeaveOneOut:
+    """Predict each series' label by the vote of its k nearest others. The options are those of `kneighbors`.
+
+    A tied vote goes to the first class in sorted order.
+    """
+    options = Options.parse(window, mode, dtype, device, n_jobs, progress)
+    k, rotations, home = parse_count("k", k), parse_flag("rotations", rotations), Home.of(X)
+    with home.entered():
+        x, _ = read_both(X, None, options.dtype)
+        labels = Labels.read(y, len(x))
+        indices = nearest(x, x, k, rotations, options, home).indices
+        winners = labels.winners(to_host(indices))
+        return LeaveOneOut(float(np.mean(winners != labels.codes)), labels.classes[winners], home.deliver(indices))
+
+
+def select_window(
+    X: Any,
+    y: Any,
+    *,
+    windows: Iterable[WindowOption] | None = None,
+    k: int = 1,
+    mode: Mode = "dependent",
+    dtype: Any = None,
+    device: Any = "auto",
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> WindowSelection:
+    """The window with the least leave-one-out error; the smallest wins a tie.
+
+    By default the candidates are 0 to 100 whole percents of the longest series, rounded up, so
+    `errors[p]` belongs to p percent. The other options are those of `leave_one_out`.
+    """
+    options = Options.parse(None, mode, dtype, device, n_jobs, progress)
+    k, home = parse_count("k", k), Home.of(X)
+    with home.entered():
+        x, _ = read_both(X, None, options.dtype)
+        labels = Labels.read(y, len(x))
+        return best_window(
+            x, windows, k, options, home, lambda rows, _, found: labels.winners(found) != labels.codes[rows]
+        )
+
+
+def best_window(
+    x: Collection,
+    windows: Iterable[WindowOption] | None,
+    k: int,
+    options: Options,
+    home: Home,
+    losses: Callable[[slice, np.ndarray, np.ndarray], np.ndarray],
+) -> WindowSelection:
+    """`losses` scores some rows, given their neighbours' distances and indices."""
+    longest = int(x.lengths.max())
+    if windows is None:
+        radii = -(-np.arange(101) * longest // 100)
+    elif isinstance(windows, Iterable) and len(windows := list(windows)):
+        radii = np.array([Window.parse(window).radius(longest) for window in windows])
+    else:
+        raise ValueError(f"windows must be a list of at least one window, got {windows!r}.")
+    require_candidates(k, x, leaving_one_out=True)
+    totals = dict.fromkeys(sorted(radii.tolist(), reverse=True), 0.0)
+    for radius, rows, distances, indices in nearest_by_radius(x, list(totals), k, options, home):
+        totals[radius] += float(losses(rows, distances, indices).sum())
+    errors = np.array([totals[radius] for radius in radii.tolist()]) / len(x)
+    return WindowSelection(int(radii[errors == errors.min()].min()), radii, errors)

@@ -1,0 +1,59 @@
+"""Exact distances between two batches, on one path or on one for each channel."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from gpudtw.arrays import Array
+from gpudtw.backends.protocol import Backend, Tick
+from gpudtw.batch import Batch, Layout, Tables
+
+
+class Measure:
+    """A distance above its cutoff may come out as any value above it."""
+
+    def __init__(self, backend: Backend, x: Batch, y: Batch, independent: bool) -> None:
+        self.backend, self.x, self.y = backend, x, y
+        rows = x.by_path(independent)
+        self.paths = list(zip(rows, rows if y is x else y.by_path(independent), strict=True))
+
+    def block(
+        self, layout: Layout, tick: Tick, spans: tuple[slice, slice] | None = None, cutoffs: Array = None
+    ) -> Array:
+        def costs(x: Batch, y: Batch, limits: Array) -> Array:
+            if spans is not None:
+                x = x.part(spans[0])
+                y = x if layout is Layout.TRIANGLE else y.part(spans[1])
+            return self.backend.costs(x, y, layout, self._shared(tick), limits)
+
+        return self._summed(costs, cutoffs)
+
+    def listed(self, pairs: Array, tick: Tick, cutoffs: Array = None) -> Array:
+        return self._summed(
+            lambda x, y, limits: self.backend.listed_costs(x, y, pairs, self._shared(tick), limits), cutoffs
+        )
+
+    def most_listed(self) -> int:
+        """The longest list that is quick enough to heed Ctrl-C."""
+        cells = Tables.between(Layout.RECTANGLE, self.x, self.y).cells
+        return max(1, int(self.backend.tile_limits(self.x.values.dtype, self.x.channels).most_cells // cells))
+
+    def loosened(self, cutoffs: Array) -> Array:
+        """Wider by what rounding can do to a bound, which sums in another order than a cost does."""
+        precision = np.finfo(cutoffs.dtype)
+        terms = (int(self.x.lengths.max() + self.y.lengths.max()) + 8) * self.x.channels
+        return cutoffs * (1 + 2 * terms * float(precision.eps)) + (terms * float(precision.tiny)) ** 0.5
+
+    def _shared(self, tick: Tick) -> Tick:
+        return lambda pairs: tick(pairs / len(self.paths))
+
+    def _summed(self, costs: Callable[[Batch, Batch, Array], Array], cutoffs: Array) -> Array:
+        xp, budget = self.backend.xp, None if cutoffs is None else self.loosened(cutoffs)
+        total: Any = None
+        for x, y in self.paths:
+            left = budget if total is None or budget is None else xp.maximum(budget - total, 0)
+            roots = costs(x, y, None if left is None else left * left)
+            xp.sqrt(roots, out=roots)
+            total = roots if total is None else total + roots
+        return total

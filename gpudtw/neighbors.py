@@ -1,0 +1,128 @@
+"""Exact nearest neighbours. Pruning changes the time, never the answer."""
+
+from collections import Counter
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpudtw import cascade, results, tiles
+from gpudtw.arrays import Array, Home, to_host
+from gpudtw.batch import Layout
+from gpudtw.collectors import Nearest, Within
+from gpudtw.engine import Plan
+from gpudtw.options import Mode, Options, WindowOption, parse_count, parse_flag
+from gpudtw.rotations import RotatedSide
+from gpudtw.series import Collection, read_both
+
+
+class _Found(NamedTuple):
+    distances: Any
+    indices: Any
+
+
+class Neighbors(_Found):
+    """`(distances, indices)`, nearest first and the lowest index first on a tie.
+
+    `pruned` gives the share of pairs that each stage settled: "keogh", "reverse_keogh" and "tight"
+    by a lower bound, and "dtw" by a DTW, which may itself have stopped early.
+    """
+
+    pruned: dict[str, float]
+
+
+def kneighbors(
+    X: Any,
+    Y: Any = None,
+    *,
+    k: int = 1,
+    rotations: bool = False,
+    window: WindowOption = None,
+    mode: Mode = "dependent",
+    dtype: Any = None,
+    device: Any = "auto",
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> Neighbors:
+    """The k nearest series of Y to each series of X, as two (len(X), k) arrays.
+
+    Without Y, the neighbours come from X, and each series is left out by its index.
+    The other options are those of `pairwise`.
+    """
+    options = Options.parse(window, mode, dtype, device, n_jobs, progress)
+    k, rotations, home = parse_count("k", k), parse_flag("rotations", rotations), Home.of(X, Y)
+    with home.entered():
+        found = nearest(*read_both(X, Y, options.dtype), k, rotations, options, home)
+        return _with_shares(home.deliver(found.distances), home.deliver(found.indices), found.pruned)
+
+
+def radius_neighbors(
+    X: Any,
+    Y: Any = None,
+    *,
+    radius: float,
+    rotations: bool = False,
+    window: WindowOption = None,
+    mode: Mode = "dependent",
+    dtype: Any = None,
+    device: Any = "auto",
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> Neighbors:
+    """The series of Y at a distance of at most `radius` from each series of X, as two lists of arrays.
+
+    The other options are those of `kneighbors`.
+    """
+    options = Options.parse(window, mode, dtype, device, n_jobs, progress)
+    if isinstance(radius, bool | str) or not hasattr(radius, "__float__") or not float(radius) >= 0:
+        raise ValueError(f"radius must be a distance of 0 or more, got {radius!r}.")
+    rotations, home = parse_flag("rotations", rotations), Home.of(X, Y)
+    with home.entered():
+        x, y = read_both(X, Y, options.dtype)
+        plan = _plan(x, y, rotations, options, home)
+        with plan.session() as backend, plan.progress() as bar, np.errstate(over="ignore"):
+            within = Within(backend.xp, x.dtype.type(float(radius) * x.scale), plan.whole.layout is Layout.TRIANGLE)
+            settled = cascade.search(plan, within, bar.advance, skip_self=x is y)
+            rows, indices, distances = within.ranked()
+            ends = to_host(backend.xp.searchsorted(rows, backend.xp.arange(len(x) + 1))).tolist()
+            flat = home.deliver(plan.finished(distances)), home.deliver(indices)
+    lists = ([array[begin:end] for begin, end in pairwise(ends)] for array in flat)
+    return _with_shares(next(lists), next(lists), _shares(settled))
+
+
+def nearest(x: Collection, y: Collection, k: int, rotations: bool, options: Options, home: Home) -> Neighbors:
+    """`kneighbors` of checked collections. The arrays are NumPy's, or CuPy's if the input is on a GPU."""
+    require_candidates(k, y, leaving_one_out=x is y)
+    results.require_room(home, (len(x), k, 2), np.dtype(np.int64))
+    plan = _plan(x, y, rotations, options, home)
+    with plan.session() as backend, plan.progress() as bar:
+        best = Nearest(backend.xp, len(x), k, x.dtype, plan.whole.layout is Layout.TRIANGLE)
+        settled = cascade.search(plan, best, bar.advance, skip_self=x is y)
+        found: tuple[Array, ...] = plan.finished(best.distances), best.indices
+        if home.gpu is None:
+            found = tuple(map(to_host, found))
+    return _with_shares(found[0], found[1], _shares(settled))
+
+
+def require_candidates(k: int, y: Collection, leaving_one_out: bool) -> None:
+    if k > len(y) - leaving_one_out:
+        others = f", so each has only {len(y) - 1} others" if leaving_one_out else ""
+        raise ValueError(f"{k} neighbours were asked for, but {y.name} holds {len(y)} series{others}.")
+
+
+def _plan(x: Collection, y: Collection, rotations: bool, options: Options, home: Home) -> Plan:
+    if rotations:
+        sides = RotatedSide.of(x, options.window), tiles.by_length(y, options.window)
+        return Plan(sides, Layout.RECTANGLE, options, home)
+    layout = Layout.TRIANGLE if x is y else Layout.RECTANGLE
+    return Plan(tiles.sides(x, y, layout, options.window), layout, options, home)
+
+
+def _shares(settled: Counter[str]) -> dict[str, float]:
+    return {stage: settled[stage] / max(1, settled.total()) for stage in cascade.STAGES}
+
+
+def _with_shares(distances: Any, indices: Any, shares: dict[str, float]) -> Neighbors:
+    neighbors = Neighbors(distances, indices)
+    neighbors.pruned = shares
+    return neighbors

@@ -1,0 +1,55 @@
+"""All circular shifts of a collection, as views into each series written twice."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpudtw import cascade, tiles
+from gpudtw.arrays import Home, namespace
+from gpudtw.backends.protocol import Backend
+from gpudtw.batch import Batch, Layout
+from gpudtw.collectors import Least
+from gpudtw.engine import Plan, Sink
+from gpudtw.options import Options, Window
+from gpudtw.progress import Progress
+from gpudtw.series import Collection
+from gpudtw.tiles import Side
+
+MOST_ENTRIES = 1 << 22
+
+
+@dataclass(slots=True)
+class RotatedSide(Side):
+    """`order` names the series that each shift belongs to."""
+
+    shifts: np.ndarray
+
+    @staticmethod
+    def of(collection: Collection, window: Window) -> "RotatedSide":
+        owners = np.argsort(collection.lengths, kind="stable")
+        lengths = collection.lengths[owners]
+        shifts = np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+        return RotatedSide(collection, window, np.repeat(owners, lengths), np.repeat(lengths, lengths), shifts)
+
+    def batch(self, span: slice, backend: Backend) -> Batch:
+        owners, members = np.unique(self.indices(span), return_inverse=True)
+        plain = self.collection.take(owners, self.window)
+        twice = 2 * plain.lengths
+        starts = np.cumsum(twice) - twice
+        steps = (np.arange(twice.sum()) - np.repeat(starts, twice)) % np.repeat(plain.lengths, twice)
+        values = plain.values[namespace(plain.values).asarray(np.repeat(plain.starts, twice) + steps)]
+        shifted = starts[members] + self.shifts[span]
+        return Batch(backend.receive(values), shifted, plain.lengths[members], plain.radii[members])
+
+
+def least_over_rotations(x: Collection, y: Collection, options: Options, home: Home, sink: Sink) -> None:
+    """Hand `sink` blocks of rows of the matrix. Each entry is a pruned search among one series' shifts."""
+    columns, height = tiles.by_length(y, options.window), max(1, MOST_ENTRIES // len(y))
+    with Progress(int(x.lengths.sum()) * len(y), options.progress) as progress:
+        for top in range(0, len(x), height):
+            part = x.part(slice(top, top + height))
+            plan = Plan((RotatedSide.of(part, options.window), columns), Layout.RECTANGLE, options, home)
+            with plan.session() as backend:
+                least = Least(backend.xp, (len(part), len(y)), x.dtype)
+                cascade.search(plan, least, progress.advance)
+                sink(Layout.RECTANGLE, top + np.arange(len(part)), np.arange(len(y)), plan.finished(least.distances))

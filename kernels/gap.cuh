@@ -1,0 +1,16 @@
+// The gap between two intervals, each given as its high end and its negated low end.
+// See gpudtw/intervals.py.
+#pragma once
+#include "cell.cuh"
+
+// How far each interval lies above the other: at most one is positive.
+// Positive floats order like their bit patterns, and negative ones come below 0.
+DEVICE float add_gap(float above, float below, float sum) {
+  return add_square(__int_as_float(max(max(__float_as_int(above), __float_as_int(below)), 0)), sum);
+}
+
+// The sign bit tells without a comparison of doubles, which is slow on many cards.
+DEVICE double add_gap(double above, double below, double sum) {
+  const double gap = __double_as_longlong(above) > 0 ? above : below;
+  return __double_as_longlong(gap) > 0 ? add_square(gap, sum) : sum;
+}

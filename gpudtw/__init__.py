@@ -8,6 +8,7 @@ from gpudtw.evaluation import LeaveOneOut, WindowSelection, leave_one_out, selec
 from gpudtw.files import load
 from gpudtw.neighbors import Neighbors, kneighbors, radius_neighbors
 from gpudtw.normalization import znormalize
+from gpudtw.subsequence import Matches, StreamSearch, search
 
 if TYPE_CHECKING:
     from gpudtw.estimators import AdaptiveClassifier, KNeighborsClassifier, KNeighborsRegressor
@@ -19,7 +20,9 @@ __all__ = [
     "KNeighborsClassifier",
     "KNeighborsRegressor",
     "LeaveOneOut",
+    "Matches",
     "Neighbors",
+    "StreamSearch",
     "WindowSelection",
     "distance",
     "envelope",
@@ -30,6 +33,7 @@ __all__ = [
     "paired",
     "pairwise",
     "radius_neighbors",
+    "search",
     "select_window",
     "znormalize",
 ]

@@ -69,7 +69,7 @@ def lower_bound(
         result = results.allocate(home, (len(x), len(y)), x.dtype)
         rows, columns = tiles.sides(x, y, Layout.RECTANGLE, options.window)
         values = len(x) * len(y) * float(x.lengths.mean())
-        backend = backends.choose(options, home, backends.Job(values, len(x) * len(y), x, y))
+        backend = backends.choose(options, home, backends.Job.between(values, len(x) * len(y), x, y))
         plan, holder = Plan((rows, columns), Layout.RECTANGLE, options, home, backend), backends.holding(result)
 
         def work(task: tuple[Tile, int, int], tick: Tick) -> None:

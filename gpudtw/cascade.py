@@ -8,6 +8,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -17,11 +18,14 @@ from gpudtw.backends.protocol import Tick
 from gpudtw.batch import Layout, Tables
 from gpudtw.collectors import Collector, kept
 from gpudtw.engine import Plan
+from gpudtw.grid import Grid
+from gpudtw.intervals import Intervals
 from gpudtw.tiles import Tile
 
 STAGES = "keogh", "reverse_keogh", "tight", "dtw"
 WORTH_LISTING = 0.7  # of the time of a whole block, which abandons early too
 RETRY = 4  # tiles between attempts, once bounds keep failing to pay
+TRIAL = 16  # rows of the corner on which the first bound is tried
 SAMPLE = 256  # survivors on which the later bounds are tried before the tile commits to them
 
 
@@ -40,7 +44,7 @@ class Prices:
     def of(tables: Tables, channels: int) -> "Prices":
         values = max(tables.rows, tables.columns) * channels
         dtw = (tables.cells + 3 * tables.rows) * (channels + 1) / 2 + 100
-        return Prices(dtw, 5 * values + 1000, 1.3 * values + 25, 8 * values + 800, 25 * values, 120 * values)
+        return Prices(dtw, 5 * values + 1000, 1.3 * values + 25, 7 * values + 500, 25 * values, 120 * values)
 
 
 def search(plan: Plan, collector: Collector, tick: Tick, skip_self: bool = False) -> Counter[str]:
@@ -64,75 +68,88 @@ def search(plan: Plan, collector: Collector, tick: Tick, skip_self: bool = False
 class TileSearch:
     def __init__(self, plan: Plan, tile: Tile, collector: Collector, skip_self: bool, tick: Tick) -> None:
         self.backend, self.xp, self.sides, self.tile = plan.backend, plan.backend.xp, plan.sides, tile
-        self.collector, self.skip_self, self._tick = collector, skip_self, tick
-        self.measure, backend = plan.measure(tile), plan.backend
-        self.rows = backend.receive(self.sides[0].indices(tile.rows))
-        self.columns = backend.receive(self.sides[1].indices(tile.columns))
-        x, y = self.measure.x, self.measure.y
-        self.tables = Tables.between(tile.layout, x, y)
-        self.prices = Prices.of(self.tables, x.channels)
-        self.intervals = [intervals.facing(backend, *path, pinned=True) for path in self.measure.paths]
+        self.collector, self._tick, self.measure = collector, tick, plan.measure(tile)
+        rows, columns = (
+            self.backend.receive(side.indices(span)) for side, span in zip(self.sides, tile[1:], strict=True)
+        )
+        self.grid = Grid(self.xp, tile.layout, rows, columns, skip_self and self.sides[0] is not self.sides[1])
+        self.tables = self.measure.tables._replace(pairs=tile.layout.count(len(rows), len(columns)))
+        self.prices = Prices.of(self.tables, self.measure.x.channels)
+        self.intervals = [intervals.facing(self.backend, *path, pinned=True) for path in self.measure.paths]
+        # The smaller side gets the envelopes, which the other then needs only if many pairs survive.
+        self._flipped = len(columns) < len(rows)
         self.pruned: Counter[str] = Counter()  # pairs settled at each stage
 
     def run(self, bounding: bool) -> bool:
         """Returns whether bounds paid."""
-        prices, tables, (height, width) = self.prices, self.tables, (len(self.rows), len(self.columns))
-        overhead = (
-            height * width * prices.first_bound
-            + (height + width) * prices.points
-            + min(height, width) * prices.envelopes
-        )
-        alike = max(tables.rows, tables.columns) * tables.spread <= 4 * min(tables.rows, tables.columns)
-        if bounding and alike and overhead < 0.5 * tables.pairs * prices.dtw and self._search_bounded():
-            self._tick(tables.pairs)
+        if bounding and self._worth_bounding() and self._search_bounded():
+            self._tick(self.tables.pairs)
             return True
-        self.pruned = Counter(dtw=tables.pairs)
+        self.pruned = Counter(dtw=self.tables.pairs)
         self._measure_all()
         return False
 
-    def _search_bounded(self) -> bool:
-        xp, prices, pairs = self.xp, self.prices, self.tables.pairs
-        # The smaller side gets the envelopes, which the other then needs only if many pairs survive.
-        self._flipped = len(self.columns) < len(self.rows)
-        bounds = self._combined(
-            lambda x, y: (
-                self.backend.gaps(x.points, y.envelope) if self._flipped else self.backend.gaps(x.envelope, y.points)
-            )
+    def _worth_bounding(self) -> bool:
+        prices, tables, height, width = self.prices, self.tables, len(self.grid.rows), len(self.grid.columns)
+        if max(tables.rows, tables.columns) * tables.spread > 4 * min(tables.rows, tables.columns):
+            return False  # such envelopes are loose, and as long as the longest series
+        layouts = (height + width) * prices.points + min(height, width) * prices.envelopes
+        risk = (height * width * prices.first_bound + layouts) / (tables.pairs * prices.dtw)
+        if risk < 0.08 or risk > 0.5 or min(height, width) < 12 * TRIAL:
+            return risk <= 0.5
+        # Bounds that fail would cost much, so they are tried on a corner first.
+        spans = slice(0, TRIAL), slice(width - 8 * TRIAL, width)
+        nearest = self.measure.block(Layout.RECTANGLE, lambda _: None, spans).min(axis=1)[:, None]
+        cutoffs = self.xp.minimum(
+            nearest, self.collector.cutoffs(self.grid.rows[spans[0], None], self.grid.columns[spans[1]])
         )
-        self._measure_listed(self._seeds(bounds, self.tile.layout, self.rows, self.columns))
-        limits = self._limits(self.rows[:, None], self.columns)
-        hopeful = self._hopeful(bounds <= limits, self.tile.layout, self.rows, self.columns)
-        count = int(xp.count_nonzero(hopeful))
-        refine = count * prices.dtw > 4 * (len(self.rows) + len(self.columns)) * prices.envelopes
-        refine &= prices.dtw + prices.listing > 2 * prices.later_bounds
-        each, positions = prices.dtw + prices.listing, xp.flatnonzero(hopeful)
+        corner = [
+            intervals.facing(self.backend, x.part(spans[0]), y.part(spans[1]), pinned=True)
+            for x, y in self.measure.paths
+        ]
+        bounds = self._combined(lambda x, y: self.backend.gaps(x.envelope, y.points), corner)
+        return int(self.xp.count_nonzero(bounds <= cutoffs**2)) < 0.85 * bounds.size
+
+    def _search_bounded(self) -> bool:
+        prices, grid, gaps = self.prices, self.grid, self.backend.gaps
+        bounds = self._combined(
+            lambda x, y: gaps(x.points, y.envelope) if self._flipped else gaps(x.envelope, y.points)
+        )
+        seeds = grid.lowest(bounds, *self.collector.seeds(grid.rows, grid.columns, exact=False))
+        self._measure_listed(seeds)
+        positions = grid.where(bounds <= self._limits(grid.rows[:, None], grid.columns))
+
+        count, each = len(positions), prices.dtw + prices.listing
+        refine = each > 2 * prices.later_bounds and count * each > 4 * sum(bounds.shape) * prices.envelopes
         if refine and count > 8 * SAMPLE:
             sample = positions[:: count // SAMPLE | 1]
-            passed = len(self._refined(self._pairs(sample), bounds.reshape(-1)[sample], Counter())) / len(sample)
+            passed = len(self._refined(grid.pairs(sample), bounds.reshape(-1)[sample], Counter())) / len(sample)
             refine = prices.later_bounds + passed * each < each
             each = min(each, prices.later_bounds + passed * each)
-        if count * each > WORTH_LISTING * pairs * prices.dtw:
+        if count * each > WORTH_LISTING * self.tables.pairs * prices.dtw:
             return False
 
-        for listed, first in self._rounds(self._pairs(positions), bounds.reshape(-1)[positions]):
-            listed, first = kept(xp, first <= self._limits(*self._members(listed)), listed, first)
-            listed = self._refined(listed, first, self.pruned) if refine else listed
-            self.pruned["dtw"] += len(listed)
-            self._measure_listed(listed)
-        self.pruned["keogh"] = pairs - self.pruned.total()
+        for pairs, first in self._rounds(grid.pairs(positions), bounds.reshape(-1)[positions], len(seeds) > 0):
+            pairs = self._refined(pairs, first, self.pruned) if refine else pairs
+            self.pruned["dtw"] += len(pairs)
+            self._measure_listed(pairs)
+        self.pruned["keogh"] = self.tables.pairs - self.pruned.total()
         return True
 
-    def _rounds(self, pairs: Array, bounds: Array) -> Iterator[tuple[Array, Array]]:
-        """In growing parts, from the lowest bounds for their cutoffs. A part keeps its rows together."""
-        size = 2 * (len(self.rows) + len(self.columns))
-        if len(pairs) <= 2 * size:
+    def _rounds(self, pairs: Array, bounds: Array, fresh: bool) -> Iterator[tuple[Array, ...]]:
+        """In growing parts, from the lowest bounds for their cutoffs. A part keeps its rows together.
+
+        Cutoffs that earlier tiles have already tightened will fall too little to repay the sort.
+        """
+        size = 2 * (len(self.grid.rows) + len(self.grid.columns))
+        if len(pairs) <= 2 * size or (not fresh and self.prices.dtw < 10 * self.prices.listing):
             yield pairs, bounds
             return
-        order = self.xp.argsort(bounds / self._limits(*self._members(pairs)))
-        first = 0
+        order, first = self.xp.argsort(bounds / self._limits(*self.grid.members(pairs))), 0
         while first < len(order):
             part = self.xp.sort(order[first : first + size])
-            yield pairs[part], bounds[part]
+            some, lows = pairs[part], bounds[part]
+            yield kept(self.xp, lows <= self._limits(*self.grid.members(some)), some, lows)
             first, size = first + size, 4 * size
 
     def _refined(self, pairs: Array, first: Array, pruned: Counter[str]) -> Array:
@@ -140,7 +157,7 @@ class TileSearch:
         if len(pairs) == 0:
             return pairs
         xp, gaps, before = self.xp, self.backend.listed_gaps, len(pairs)
-        limits = self._limits(*self._members(pairs))
+        limits = self._limits(*self.grid.members(pairs))
         second = self._combined(
             lambda x, y: gaps(x.envelope, y.points, pairs) if self._flipped else gaps(x.points, y.envelope, pairs)
         )
@@ -149,7 +166,7 @@ class TileSearch:
         if len(pairs) == 0:
             return pairs
 
-        def both(x: intervals.Intervals, y: intervals.Intervals) -> Array:
+        def both(x: Intervals, y: Intervals) -> Array:
             single = len(self.intervals) == 1
             total = first + second if single else gaps(x.envelope, y.points, pairs) + gaps(x.points, y.envelope, pairs)
             tight = total - xp.minimum(gaps(x.envelope, y.core, pairs), gaps(x.core, y.envelope, pairs))
@@ -163,69 +180,35 @@ class TileSearch:
         most = self.measure.most_listed()
         for first in range(0, len(pairs), most):
             part = pairs[first : first + most]
-            rows, columns = self._members(part)
+            rows, columns = self.grid.members(part)
             distances = self.measure.listed(part, lambda _: self._tick(0), self.collector.cutoffs(rows, columns))
             self.collector.add(rows, columns, distances)
 
     def _measure_all(self) -> None:
         x, top, left = self.measure.x, self.tile.rows.start, self.tile.columns.start
         limits = self.backend.tile_limits(x.values.dtype, x.channels)
-        for layout, down, across in tiles.split(
-            *self.sides, self.tile, limits._replace(most_pairs=4 * limits.most_pairs)
-        ):
+        limits = limits._replace(most_pairs=4 * limits.most_pairs)
+        for layout, down, across in tiles.split(*self.sides, self.tile, limits):
             spans = slice(down.start - top, down.stop - top), slice(across.start - left, across.stop - left)
-            rows, columns = self.rows[spans[0]], self.columns[spans[1]]
-            cutoffs = self.xp.broadcast_to(self.collector.cutoffs(rows[:, None], columns), (len(rows), len(columns)))
-            block = self.measure.block(layout, self._tick, spans, cutoffs)
-            self._offer(block, self._seeds(block, layout, rows, columns), rows, columns)
-            hopeful = self._hopeful(block <= self.collector.cutoffs(rows[:, None], columns), layout, rows, columns)
-            self._offer(block, self._pairs(self.xp.flatnonzero(hopeful), len(columns)), rows, columns)
+            grid = self.grid.part(layout, *spans)
+            block = self.measure.block(
+                layout, self._tick, spans, self.collector.cutoffs(grid.rows[:, None], grid.columns)
+            )
+            self._offer(block, grid, grid.lowest(block, *self.collector.seeds(grid.rows, grid.columns, exact=True)))
+            self._offer(
+                block, grid, grid.pairs(grid.where(block <= self.collector.cutoffs(grid.rows[:, None], grid.columns)))
+            )
 
-    def _offer(self, block: Array, pairs: Array, rows: Array, columns: Array) -> None:
+    def _offer(self, block: Array, grid: Grid, pairs: Array) -> None:
         if len(pairs):
-            self.collector.add(rows[pairs[:, 0]], columns[pairs[:, 1]], block[pairs[:, 0], pairs[:, 1]])
-
-    def _seeds(self, matrix: Array, layout: Layout, rows: Array, columns: Array) -> Array:
-        """The lowest entry in each of some stretches of every row or column: cheap, and nearly the best."""
-        xp, found = self.xp, [self.xp.empty(0, np.int64)]
-        (height, width), (a_row, a_column) = matrix.shape, self.collector.seeds(rows, columns)
-        if layout is Layout.TRIANGLE:
-            matrix.reshape(-1)[:: width + 1], a_column = np.inf, 0
-        if groups := min(a_row, width):
-            size = width // groups
-            lowest = matrix[:, : groups * size].reshape(height, groups, size).argmin(axis=2)
-            found.append((lowest + xp.arange(groups) * size + xp.arange(height)[:, None] * width).reshape(-1))
-        if groups := min(a_column, height):
-            size = height // groups
-            lowest = matrix[: groups * size].reshape(groups, size, width).argmin(axis=1)
-            found.append(((lowest + xp.arange(groups)[:, None] * size) * width + xp.arange(width)).reshape(-1))
-        pairs = self._pairs(xp.concatenate(found), width)
-        return kept(xp, rows[pairs[:, 0]] != columns[pairs[:, 1]], pairs)[0] if self.skip_self else pairs
-
-    def _hopeful(self, hopeful: Array, layout: Layout, rows: Array, columns: Array) -> Array:
-        """Without the pairs that the search leaves out."""
-        if layout is Layout.TRIANGLE:
-            steps = self.xp.arange(len(rows), dtype=np.int32)
-            hopeful &= steps[:, None] < steps
-        elif self.skip_self and self.sides[0] is not self.sides[1]:
-            hopeful &= rows[:, None] != columns
-        return hopeful
-
-    def _pairs(self, positions: Array, width: int | None = None) -> Array:
-        width = width or len(self.columns)
-        pairs = self.xp.empty((len(positions), 2), np.int32)
-        pairs[:, 0] = down = positions // width
-        pairs[:, 1] = positions - down * width
-        return pairs
-
-    def _members(self, pairs: Array) -> tuple[Array, Array]:
-        return self.rows[pairs[:, 0]], self.columns[pairs[:, 1]]
+            self.collector.add(*grid.members(pairs), block[pairs[:, 0], pairs[:, 1]])
 
     def _limits(self, rows: Array, columns: Array) -> Array:
         """Cutoffs for bounds, which stay squared."""
         return self.collector.cutoffs(rows, columns, lambda cutoffs: self.measure.loosened(cutoffs) ** 2)
 
-    def _combined(self, bound: Callable[[intervals.Intervals, intervals.Intervals], Array]) -> Array:
-        if len(self.intervals) == 1:
-            return bound(*self.intervals[0])
-        return sum(self.xp.sqrt(self.xp.maximum(bound(*pair), 0)) for pair in self.intervals) ** 2
+    def _combined(self, bound: Callable[[Intervals, Intervals], Array], paths: Any = None) -> Array:
+        paths = paths or self.intervals
+        if len(paths) == 1:
+            return bound(*paths[0])
+        return sum(self.xp.sqrt(self.xp.maximum(bound(*path), 0)) for path in paths) ** 2

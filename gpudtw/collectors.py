@@ -28,8 +28,11 @@ class Collector(Protocol):
         `mapped` is an increasing function, applied while the arrays are still small.
         """
 
-    def seeds(self, rows: Array, columns: Array) -> tuple[int, int]:
-        """How many pairs each row and each column of a tile needs before it has a finite cutoff."""
+    def seeds(self, rows: Array, columns: Array, exact: bool) -> tuple[int, int]:
+        """How many pairs each row and each column of a tile needs before it has a finite cutoff.
+
+        They are picked by their distances if `exact`, and otherwise by bounds, which takes more of them.
+        """
 
     def add(self, rows: Array, columns: Array, distances: Array) -> None:
         """Take exact distances. A pair may come more than once; its least distance counts."""
@@ -50,9 +53,11 @@ class Nearest:
         own = mapped(self.distances[:, -1][rows])
         return self.xp.maximum(own, mapped(self.distances[:, -1][columns])) if self.mutual else own
 
-    def seeds(self, rows: Array, columns: Array) -> tuple[int, int]:
+    def seeds(self, rows: Array, columns: Array, exact: bool) -> tuple[int, int]:
+        count = 2 * self.k + (-1 if exact else 2)
+
         def needed(members: Array) -> int:
-            return 2 * self.k + 2 if bool(self.xp.isinf(self.distances[:, -1][members]).any()) else 0
+            return count if bool(self.xp.isinf(self.distances[:, -1][members]).any()) else 0
 
         return needed(rows), needed(columns) if self.mutual else 0
 
@@ -78,7 +83,7 @@ class Nearest:
         xp.minimum.at(index.view(np.uint64), rows, columns.view(np.uint64))  # CuPy has no signed 64-bit one
 
     def _merge(self, rows: Array, columns: Array, distances: Array) -> None:
-        xp, touched = self.xp, self.xp.unique(rows)
+        xp, touched = self.xp, distinct(self.xp, rows)
         rows = xp.concatenate((xp.repeat(touched, self.k), rows))
         columns = xp.concatenate((self.indices[touched].reshape(-1), columns))
         distances = xp.concatenate((self.distances[touched].reshape(-1), distances))
@@ -97,7 +102,7 @@ class Within:
     def cutoffs(self, rows: Array, columns: Array, mapped: Mapping = _same) -> Array:
         return mapped(self.xp.full(rows.shape, self.radius, self.radius.dtype))
 
-    def seeds(self, rows: Array, columns: Array) -> tuple[int, int]:
+    def seeds(self, rows: Array, columns: Array, exact: bool) -> tuple[int, int]:
         return 0, 0
 
     def add(self, rows: Array, columns: Array, distances: Array) -> None:
@@ -118,8 +123,8 @@ class Least:
     def cutoffs(self, rows: Array, columns: Array, mapped: Mapping = _same) -> Array:
         return mapped(self.distances[rows, columns])
 
-    def seeds(self, rows: Array, columns: Array) -> tuple[int, int]:
-        return 0, 2 * len(self.xp.unique(rows))
+    def seeds(self, rows: Array, columns: Array, exact: bool) -> tuple[int, int]:
+        return 0, 2 * len(distinct(self.xp, rows))
 
     def add(self, rows: Array, columns: Array, distances: Array) -> None:
         with self._lock:
@@ -128,8 +133,14 @@ class Least:
 
 def kept(xp: Any, mask: Array, *arrays: Array) -> tuple[Array, ...]:
     """Each array where the mask holds. A GPU is waited for once, not once an array."""
-    positions = xp.flatnonzero(mask)
-    return tuple(array[positions] for array in arrays)
+    (positions,) = mask.nonzero()
+    return tuple(array.take(positions, axis=0) for array in arrays)
+
+
+def distinct(xp: Any, numbers: Array) -> Array:
+    """Sorted. NumPy's `unique` hashes first, which takes ten times as long."""
+    numbers = xp.sort(numbers)
+    return xp.concatenate((numbers[:1], *kept(xp, numbers[1:] != numbers[:-1], numbers[1:])))
 
 
 def ranked(xp: Any, rows: Array, columns: Array, distances: Array) -> tuple[Array, ...]:

@@ -32,7 +32,9 @@ class Plan:
         shrink = sides[0].lengths.mean() / shape.rows * sides[1].lengths.mean() / shape.columns
         self.cells = shape.pairs * shape.cells * shrink  # roughly, if lengths differ
         self.x, y = sides[0].collection, sides[1].collection
-        self.backend = backend or backends.choose(options, home, backends.Job(self.cells, shape.pairs, self.x, y))
+        self.backend = backend or backends.choose(
+            options, home, backends.Job.between(self.cells, shape.pairs, self.x, y)
+        )
 
     @contextmanager
     def session(self) -> Iterator[Backend]:

@@ -1,6 +1,7 @@
 """Exact distances between two batches, on one path or on one for each channel."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,10 @@ class Measure:
         self.backend, self.x, self.y = backend, x, y
         rows = x.by_path(independent)
         self.paths = list(zip(rows, rows if y is x else y.by_path(independent), strict=True))
+
+    @cached_property
+    def tables(self) -> Tables:
+        return Tables.between(Layout.RECTANGLE, self.x, self.y)
 
     def block(
         self, layout: Layout, tick: Tick, spans: tuple[slice, slice] | None = None, cutoffs: Array = None
@@ -36,13 +41,14 @@ class Measure:
 
     def most_listed(self) -> int:
         """The longest list that is quick enough to heed Ctrl-C."""
-        cells = Tables.between(Layout.RECTANGLE, self.x, self.y).cells
-        return max(1, int(self.backend.tile_limits(self.x.values.dtype, self.x.channels).most_cells // cells))
+        return max(
+            1, int(self.backend.tile_limits(self.x.values.dtype, self.x.channels).most_cells // self.tables.cells)
+        )
 
     def loosened(self, cutoffs: Array) -> Array:
         """Wider by what rounding can do to a bound, which sums in another order than a cost does."""
         precision = np.finfo(cutoffs.dtype)
-        terms = (int(self.x.lengths.max() + self.y.lengths.max()) + 8) * self.x.channels
+        terms = (self.tables.rows + self.tables.columns + 8) * self.x.channels
         return cutoffs * (1 + 2 * terms * float(precision.eps)) + (terms * float(precision.tiny)) ** 0.5
 
     def _shared(self, tick: Tick) -> Tick:

@@ -12,8 +12,8 @@ import numpy as np
 from gpudtw import tiles, workers
 from gpudtw.arrays import Array, Home, to_host
 from gpudtw.backends.protocol import Form, Tick
-from gpudtw.batch import Layout, Tables
-from gpudtw.collectors import Nearest
+from gpudtw.batch import Layout
+from gpudtw.collectors import Nearest, distinct
 from gpudtw.engine import Plan
 from gpudtw.measuring import Measure
 from gpudtw.options import Options, Window
@@ -86,7 +86,7 @@ class _Block:
         xp, width = self.xp, self.width
         rows, columns = positions // width, positions % width
         if self.whole:
-            positions = xp.unique(xp.minimum(rows, columns) * width + xp.maximum(rows, columns))
+            positions = distinct(xp, xp.minimum(rows, columns) * width + xp.maximum(rows, columns))
             rows, columns = positions // width, positions % width
         pairs, distances = xp.empty((len(rows), 2), np.int32), xp.empty(len(rows), self.known.dtype)
         pairs[:, 0], pairs[:, 1] = rows + self.top, columns
@@ -95,7 +95,7 @@ class _Block:
             distances[part] = measure.listed(pairs[part], tick)
 
         backend, threads = self.plan.backend, 1
-        cells = len(pairs) * Tables.between(Layout.RECTANGLE, measure.x, measure.y).cells
+        cells = len(pairs) * measure.tables.cells
         if cells > backend.tile_limits(distances.dtype, measure.x.channels).least_cells:
             threads = backend.threads(self.plan.options.threads())
         size = min(measure.most_listed(), -(-len(pairs) // threads))

@@ -11,7 +11,7 @@ from gpudtw.arrays import Array, Home, to_host
 from gpudtw.batch import Layout
 from gpudtw.collectors import Nearest, Within
 from gpudtw.engine import Plan
-from gpudtw.options import Mode, Options, WindowOption, parse_count, parse_flag
+from gpudtw.options import Mode, Options, WindowOption, parse_count, parse_distance, parse_flag
 from gpudtw.rotations import RotatedSide
 from gpudtw.series import Collection, read_both
 
@@ -74,14 +74,13 @@ def radius_neighbors(
     The other options are those of `kneighbors`.
     """
     options = Options.parse(window, mode, dtype, device, n_jobs, progress)
-    if isinstance(radius, bool | str) or not hasattr(radius, "__float__") or not float(radius) >= 0:
-        raise ValueError(f"radius must be a distance of 0 or more, got {radius!r}.")
+    radius = parse_distance("radius", radius)
     rotations, home = parse_flag("rotations", rotations), Home.of(X, Y)
     with home.entered():
         x, y = read_both(X, Y, options.dtype)
         plan = _plan(x, y, rotations, options, home)
         with plan.session() as backend, plan.progress() as bar, np.errstate(over="ignore"):
-            within = Within(backend.xp, x.dtype.type(float(radius) * x.scale), plan.whole.layout is Layout.TRIANGLE)
+            within = Within(backend.xp, x.dtype.type(radius * x.scale), plan.whole.layout is Layout.TRIANGLE)
             settled = cascade.search(plan, within, bar.advance, skip_self=x is y)
             rows, indices, distances = within.ranked()
             ends = to_host(backend.xp.searchsorted(rows, backend.xp.arange(len(x) + 1))).tolist()

@@ -100,6 +100,12 @@ class Options:
         return joblib.cpu_count()  # heeds affinity and container quotas
 
 
+def parse_distance(name: str, value: Any) -> float:
+    if isinstance(value, bool | str) or not hasattr(value, "__float__") or not float(value) >= 0:
+        raise ValueError(f"{name} must be a distance of 0 or more, got {value!r}.")
+    return float(value)
+
+
 def parse_count(name: str, value: Any) -> int:
     if not is_integer(value) or value < 1:
         raise ValueError(f"{name} must be a positive int, got {value!r}.")

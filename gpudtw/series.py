@@ -107,10 +107,10 @@ def plain_pair(x: Any, y: Any, options: Options) -> tuple[np.ndarray, np.ndarray
 
 def read_series(value: Any, name: str) -> Collection:
     """One series, as a collection of one."""
-    array = _numbers(value, name)
+    array = real_array(value, name)
     if array.ndim not in (1, 2):
         raise ValueError(f"{name} must be one series, (time,) or (time, channels); its shape is {array.shape}.")
-    _refuse_masked(value, name)
+    refuse_masked(value, name)
     collection = _from_array(array[None], name)
     _warn_if_swapped(collection, f"{name}.T")
     return _scanned(collection, single=True)
@@ -120,7 +120,7 @@ def read_collection(value: Any, name: str) -> Collection:
     if not isinstance(value, list | tuple):
         array = view(value)
         if not (array.dtype == object and array.ndim == 1):
-            return _scanned(_from_stack(value, _numbers(array, name), name))
+            return _scanned(_from_stack(value, real_array(array, name), name))
         value = list(array)
     collection = _from_list(value, name)
     _warn_if_swapped(collection, f"[series.T for series in {name}]")
@@ -174,7 +174,7 @@ def _peak_around(collection: Collection, offset: np.ndarray) -> float:
     return max(float(namespace(values).nanmax(abs(values))) for values in chunks)
 
 
-def _numbers(value: Any, name: str) -> Array:
+def real_array(value: Any, name: str) -> Array:
     try:
         array = view(value)
         if array.dtype == object and not any(isinstance(item, str | bytes) for item in array.flat):
@@ -187,7 +187,7 @@ def _numbers(value: Any, name: str) -> Array:
     return array
 
 
-def _refuse_masked(value: Any, name: str) -> None:
+def refuse_masked(value: Any, name: str) -> None:
     if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
         position = np.argwhere(value.mask)[0, 0]
         raise ValueError(f"{name} has a masked value at position {position}. Fill or remove it.")
@@ -214,7 +214,7 @@ def _from_stack(value: Any, array: Array, name: str) -> Collection:
         )
     if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
         index = np.argwhere(value.mask)[0, 0]
-        _refuse_masked(value[index], f"{name} series {index}")
+        refuse_masked(value[index], f"{name} series {index}")
     collection = _from_array(array, name)
     transpose = f"{name}.transpose(0, 2, 1)"
     if array.shape[1] == 1 and collection.channels > 1:
@@ -232,7 +232,7 @@ def _from_list(items: Any, name: str) -> Collection:
     arrays = []
     for index, item in enumerate(items):
         plain = type(item) is np.ndarray and item.dtype.kind == "f"
-        array = item if plain else _numbers(item, f"{name} series {index}")
+        array = item if plain else real_array(item, f"{name} series {index}")
         if array.ndim not in (1, 2):
             hint = f" For one series, pass [{name}]." if array.ndim == 0 else ""
             raise ValueError(
@@ -241,7 +241,7 @@ def _from_list(items: Any, name: str) -> Collection:
         if array.size == 0:
             raise ValueError(f"{name} series {index} is empty.")
         if not plain:
-            _refuse_masked(item, f"{name} series {index}")
+            refuse_masked(item, f"{name} series {index}")
         arrays.append(array)
     source = [array if array.ndim == 2 else array[:, None] for array in arrays]
     for index, series in enumerate(source):

@@ -72,3 +72,23 @@ def lower_bound(x, y, r, method):
     projection = np.clip(x, *envelope(y, len(y) if method == "yi" else r))
     second = ((y - np.clip(y, *envelope(projection, r))) ** 2).sum() if method == "improved" else 0
     return math.sqrt(((x - projection) ** 2).sum() + second)
+
+
+def search(query, series, k=1, normalize=True, exclusion=None, max_distance=np.inf, **options):
+    """Greedy selection over every stretch."""
+    prepared = znormalize if normalize else np.asarray
+    stretches = {start: columns(series[start : start + len(query)]) for start in range(len(series) - len(query) + 1)}
+    scored = [
+        (distance(prepared(columns(query)), prepared(stretch), **options), start)
+        for start, stretch in stretches.items()
+        if not np.isnan(stretch).any()
+    ]
+    return greedy(scored, k, len(query) // 2 if exclusion is None else exclusion, max_distance)
+
+
+def greedy(scored, k, exclusion, max_distance=np.inf):
+    picks = []
+    for score, start in sorted(scored):
+        if score <= max_distance and len(picks) != k and all(abs(start - other) > exclusion for _, other in picks):
+            picks.append((score, start))
+    return [score for score, _ in picks], [start for _, start in picks]

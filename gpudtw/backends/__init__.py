@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from gpudtw.arrays import Array, Home, is_cupy
 from gpudtw.backends import cpu
 from gpudtw.backends.cuda import CudaBackend, probe
@@ -18,8 +20,15 @@ START_UP, ROUND_TRIP, A_BYTE = 2.0, 2e-3, 3e-10
 class Job(NamedTuple):
     cells: float
     results: int
-    x: Collection
-    y: Collection
+    dtype: np.dtype
+    channels: int
+    steps: int  # to transfer
+    longest: int
+
+    @staticmethod
+    def between(cells: float, results: int, x: Collection, y: Collection) -> "Job":
+        steps, longest = int(x.lengths.sum() + y.lengths.sum()), int(max(x.lengths.max(), y.lengths.max()))
+        return Job(cells, results, x.dtype, x.channels, steps, longest)
 
 
 def choose(options: Options, home: Home, job: Job) -> Backend:
@@ -30,7 +39,7 @@ def choose(options: Options, home: Home, job: Job) -> Backend:
     index = _index(options.device, home.gpu)
     if home.gpu is not None and index != home.gpu:
         raise ValueError(f"The arrays are on cuda:{home.gpu}, but device is {options.device!r}. Move them there.")
-    if _longest(job) > LONGEST_SERIES:
+    if job.longest > LONGEST_SERIES:
         raise ValueError(f'On a GPU a series may have up to {LONGEST_SERIES:,} steps. Pass device="cpu".')
     return CudaBackend(probe.usable(index), resident=home.gpu is not None)
 
@@ -56,18 +65,14 @@ def _index(device: str, default: int | None = None) -> int | None:
     return int(device.partition(":")[2]) if ":" in device else default
 
 
-def _longest(job: Job) -> int:
-    return int(max(job.x.lengths.max(), job.y.lengths.max()))
-
-
 def _worthwhile_gpu(options: Options, job: Job) -> Backend | None:
-    dtype, channels = job.x.dtype, job.x.channels
+    dtype, channels = job.dtype, job.channels
     overhead = ROUND_TRIP if probe.started() else START_UP
     cpu_seconds = job.cells / cpu.cell_rate(dtype, channels)
-    if cpu_seconds < overhead or _longest(job) > LONGEST_SERIES:
+    if cpu_seconds < overhead or job.longest > LONGEST_SERIES:
         return None
     cpu_seconds /= min(options.threads(), job.results)
-    values = int(job.x.lengths.sum() + job.y.lengths.sum()) * channels + job.results
+    values = job.steps * channels + job.results
     overhead += values * dtype.itemsize * A_BYTE
     if cpu_seconds < overhead:
         return None

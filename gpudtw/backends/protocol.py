@@ -30,6 +30,14 @@ class Form(IntEnum):
     CONDENSED = 2  # in the order of SciPy's pdist
 
 
+class Query(NamedTuple):
+    """What a subsequence search looks for, on one warping path."""
+
+    batch: Batch  # one series, already normalised if the stretches are to be
+    envelope: Array  # (2, channels, steps), as in gpudtw/intervals.py
+    normalize: bool
+
+
 class Backend(Protocol):
     name: str
 
@@ -57,7 +65,7 @@ class Backend(Protocol):
     def costs(self, x: Batch, y: Batch, layout: Layout, tick: Tick, cutoffs: Array = None) -> Array:
         """The squared DTW distances: a vector for MATCHED, otherwise (len(x), len(y)).
 
-        `cutoffs` has the result's shape. A cost above its cutoff may come out as any value above it.
+        `cutoffs` broadcasts to the result. A cost above its cutoff may come out as any value above it.
         """
 
     def listed_costs(self, x: Batch, y: Batch, pairs: Array, tick: Tick, cutoffs: Array = None) -> Array:
@@ -71,6 +79,17 @@ class Backend(Protocol):
 
     def listed_gaps(self, x: Array, y: Array, pairs: Array) -> Array:
         """As `gaps`, for the (row, column) pairs in an int32 array."""
+
+    def moments(self, planes: Array, length: int) -> Array:
+        """How to z-normalise each stretch of (channels, time) float64 planes. See gpudtw/scanning.py."""
+
+    def stretch_bounds(
+        self, planes: Array, moments: Array, terms: Array, order: Array, cutoff: float, bounds: Array
+    ) -> None:
+        """Add one pass of `terms`, in `order`, to the bounds that are within the cutoff."""
+
+    def stretch_costs(self, planes: Array, starts: Array, query: Query, cutoff: float, tick: Tick) -> Array:
+        """The costs of some stretches, each normalised from its own samples alone. As `costs` on cutoffs."""
 
     def place(self, block: Array, rows: np.ndarray, columns: np.ndarray, result: Array, form: Form, size: int) -> None:
         """Write block[i, j] to (rows[i], columns[j]) of a matrix with `size` columns."""

@@ -6,11 +6,18 @@ import warnings
 
 import typer
 
-from gpudtw.cli import classification, demo, distances, doctor
+from gpudtw.cli import classification, demo, distances, doctor, subsequence
 from gpudtw.cli.output import note
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for _command in (distances.pairwise, classification.classify, classification.loo, demo.demo, doctor.doctor):
+for _command in (
+    distances.pairwise,
+    classification.classify,
+    classification.loo,
+    subsequence.search,
+    demo.demo,
+    doctor.doctor,
+):
     app.command()(_command)
 
 

@@ -14,8 +14,8 @@ _SERIES_NAMES = ("x", "data", "series")
 _LABEL_NAMES = ("y", "labels", "label", "target")
 
 
-def read_numpy(path: Path, labels: str) -> Dataset:
-    X, y = _series_and_labels(_stored_arrays(path))
+def read_numpy(path: Path, labels: str, mapped: bool = False) -> Dataset:
+    X, y = _series_and_labels(_stored_arrays(path, mapped))
     if X.dtype.kind not in "biuf" or not 1 <= X.ndim <= 3 or X.size == 0:
         raise ValueError(f"expected real numbers on 1 to 3 axes, found {X.dtype} of shape {X.shape}")
     X = np.atleast_2d(X if path.suffix.lower() == ".npy" else X.astype(np.float64, copy=False))
@@ -33,15 +33,15 @@ def read_numpy(path: Path, labels: str) -> Dataset:
     return X, labels_from_numbers(y) if y.dtype.kind == "f" else y
 
 
-def _stored_arrays(path: Path) -> dict[str, np.ndarray]:
+def _stored_arrays(path: Path, mapped: bool) -> dict[str, np.ndarray]:
     with path.open("rb") as file:
         try:
-            stored = np.load(file, allow_pickle=False)
+            stored = np.load(path, mmap_mode="r") if mapped else np.load(file, allow_pickle=False)
             if isinstance(stored, np.ndarray):
                 return {"X": stored}
             return {name: np.asarray(stored[name]) for name in stored.files}
         except (ValueError, EOFError, zipfile.BadZipFile, zlib.error, tokenize.TokenError) as error:
-            if "Object arrays" in str(error):
+            if "Object arrays" in str(error) or "Python objects" in str(error):
                 raise ValueError(
                     "it holds Python objects, which need pickle; save numbers padded with NaN, "
                     "and text labels with astype(str)"

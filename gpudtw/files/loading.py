@@ -1,7 +1,11 @@
 """The entry point: picks a reader by the file's ending and names the file in its errors."""
 
 import os
+from functools import partial
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from gpudtw.files.arff import read_arff
 from gpudtw.files.binary import read_numpy
@@ -11,7 +15,7 @@ from gpudtw.files.ts import read_ts
 
 LABEL_OPTIONS = ("auto", "first", "last", "none", "index")
 
-_READERS = {
+_READERS: dict[str, Any] = {
     ".csv": read_table,
     ".tsv": read_table,
     ".txt": read_table,
@@ -31,10 +35,29 @@ def load(path: str | os.PathLike[str], *, labels: str = "auto") -> Dataset:
 
     A broken or ambiguous file is a ValueError that names the file and, where there is one, the line.
     """
+    return _read(path, labels, _READERS)
+
+
+def load_recording(path: str | os.PathLike[str], *, labels: str = "auto") -> np.ndarray:
+    """Read a file of one series as (time, channels).
+
+    A .npy file is mapped, not read, and its rows are time steps unless it has only one.
+    """
+    X, _ = _read(path, labels, _READERS | {".npy": partial(read_numpy, mapped=True)})
+    if len(X) == 1:
+        return X[0].reshape(len(X[0]), -1)
+    if isinstance(X, np.ndarray) and X.ndim == 2 and Path(path).suffix.lower() == ".npy":
+        return X
+    raise ValueError(
+        f"{path}: it holds {len(X)} series, not one. Use one column or one row, or a (time, channels) .npy file"
+    )
+
+
+def _read(path: str | os.PathLike[str], labels: str, readers: dict[str, Any]) -> Dataset:
     if labels not in LABEL_OPTIONS:
         raise ValueError(f"labels must be one of {', '.join(LABEL_OPTIONS)}, not {labels!r}")
     file = Path(path).expanduser()
-    reader = _READERS.get(file.suffix.lower())
+    reader = readers.get(file.suffix.lower())
     try:
         if reader is None:
             raise ValueError(f"the ending gives the format, and must be one of {', '.join(_READERS)}")

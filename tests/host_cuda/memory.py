@@ -115,7 +115,7 @@ OPERATORS = [
 ]
 METHODS = [
     *("all", "any", "argmax", "argmin", "astype", "copy", "fill", "max", "min", "reshape", "sum", "transpose"),
-    "view",
+    *("cumsum", "nonzero", "take", "view"),
 ]
 
 

@@ -16,7 +16,7 @@ ARRAY_FUNCTIONS = [
     *("arange", "ascontiguousarray", "concatenate", "full", "isfinite", "isnan", "may_share_memory"),
     *("nanmax", "sqrt", "zeros"),
     *("argpartition", "argsort", "broadcast_to", "count_nonzero", "flatnonzero", "isinf", "lexsort", "maximum"),
-    *("minimum", "negative", "repeat", "searchsorted", "sort", "stack", "unique", "where"),
+    *("minimum", "negative", "repeat", "searchsorted", "sort", "stack", "where"),
 ]
 
 

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from gpudtw.arrays import Array, to_host_briefly
-from gpudtw.backends.cpu import arrange, batched, bounds, wavefront
+from gpudtw.backends.cpu import arrange, batched, bounds, stretches, wavefront
 from gpudtw.backends.cpu.recurrence import ROWS
 from gpudtw.backends.cpu.vectors import REGISTER_BITS, lane_count
-from gpudtw.backends.protocol import Form, Tick, TileLimits
+from gpudtw.backends.protocol import Form, Query, Tick, TileLimits
 from gpudtw.batch import Batch, Layout, Tables
 from gpudtw.series import TINY
 
@@ -77,6 +77,20 @@ class CpuBackend:
     def listed_gaps(self, x: Array, y: Array, pairs: Array) -> np.ndarray:
         return bounds.listed_gaps(x.reshape(len(x), 2, -1), y.reshape(len(y), 2, -1), pairs)
 
+    def moments(self, planes: Array, length: int) -> np.ndarray:
+        return stretches.moments(planes, length)
+
+    def stretch_bounds(
+        self, planes: Array, moments: Array, terms: Array, order: Array, cutoff: float, bounds: Array
+    ) -> None:
+        stretches.add_bounds(planes, moments, terms, order, cutoff, bounds, None if terms.shape[1] == 2 else True)
+
+    def stretch_costs(self, planes: Array, starts: Array, query: Query, cutoff: float, tick: Tick) -> np.ndarray:
+        batch = query.batch
+        channels, radius = None if batch.channels == 1 else batch.channels, int(batch.radii[0])
+        tick(0)
+        return stretches.costs(planes, starts, batch.values, query.envelope, channels, radius, query.normalize, cutoff)
+
     def place(self, block: Array, rows: np.ndarray, columns: np.ndarray, result: Array, form: Form, size: int) -> None:
         if form is Form.CONDENSED:
             arrange.place_condensed(block, rows, columns, result, size)
@@ -96,6 +110,8 @@ def _fill(
     if room <= MOST_SCRATCH_VECTORS and _batching_pays(tables, x.channels, lane_count(costs.dtype)):
         if cutoffs is None or min(tables.width, tables.columns) * x.channels < PRUNED_WIDTH:
             cutoffs = np.empty(0, costs.dtype)
+        else:
+            cutoffs = np.array(np.broadcast_to(cutoffs, costs.shape), order="C")
         channels = None if x.channels == 1 else x.channels
         batched.listed_costs(_fields(x), _fields(y), channels, pairs, stride, costs.ravel(), cutoffs.ravel())
         tick(len(pairs))

@@ -63,3 +63,20 @@ def are_ordinary(x: np.ndarray, y: np.ndarray, tiny: float) -> bool:
             unusable |= not abs(series[k]) < padding(x)
             sizeable |= abs(series[k]) >= tiny
     return sizeable and not unusable
+
+
+@kernel
+def greedy_picks(starts: np.ndarray, exclusion: int, most: int) -> np.ndarray:
+    """Where the starts are, taken in order, that lie over `exclusion` from every earlier pick."""
+    picks, count = np.empty(min(most, len(starts)), np.int64), 0
+    taken = {-2: 0}  # a zone of exclusion + 1 starts holds one pick at most
+    for number in range(len(starts)):
+        if count == most:
+            break
+        zone, free = starts[number] // (exclusion + 1), True
+        for near in range(zone - 1, zone + 2):
+            free &= near not in taken or abs(taken[near] - starts[number]) > exclusion
+        if free:
+            taken[zone], picks[count] = starts[number], number
+            count += 1
+    return picks[:count]

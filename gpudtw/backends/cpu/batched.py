@@ -82,7 +82,7 @@ def listed_costs(
             for lane in range(lanes):
                 place = notes[0, lane] * stride + notes[1, lane] if stride else min(first + lane, len(pairs) - 1)
                 room[4, lane] = cutoffs[np.uintp(place)]
-        pruning = len(cutoffs) > 0, load(room, 4)
+        pruning = len(cutoffs) > 0, room[4:5]
         last = sweep((x_block, alike, rows), y_block, columns, channels, limits, notes, cells, pruning)
         for lane in range(min(lanes, len(pairs) - first)):
             costs[notes[0, lane] * stride + notes[1, lane] if stride else first + lane] = cells[last, lane]
@@ -157,9 +157,10 @@ def sweep(
 ) -> int:
     """Fill the tables, keeping only the band's part of one row. Returns where the last cell is.
 
-    With pruning, columns that are above the cutoff in every lane are dropped from both ends of a row.
+    `pruning` is (prune, ceilings), with one vector of ceilings for each pass, or one for all. Columns that
+    are above the ceiling in every lane are dropped from both ends of a row.
     """
-    (x, alike, rows), (prune, cutoff) = left, pruning
+    (x, alike, rows), (prune, ceilings) = left, pruning
     stride = 1 if channels is None else channels
     lowest, highest, shared_lowest, shared_highest = limits
     one_band = lowest == shared_lowest and highest == shared_highest and highest - lowest >= 2
@@ -171,6 +172,7 @@ def sweep(
     live_begin, live_end, end = 0, columns, 0
     for i in range(0, rows, ROWS):
         centre = i + columns - rows  # the column where row i meets diagonal 0
+        cutoff = load(ceilings, min(i // ROWS, len(ceilings) - 1))
         band_end = min(columns, centre + highest + ROWS)
         begin, end = max(live_begin, centre + lowest), min(band_end, live_end + ROWS)
         edge = load(cells, begin - previous), infinity, infinity, infinity, infinity
@@ -215,5 +217,5 @@ def narrow_pair(x: np.ndarray, y: np.ndarray, channels: int | None, radius: int)
     notes, cells, limits = as_integers(room), room[4:], (lowest, highest, lowest, highest)
     store(notes, 2, splat(notes, lowest))
     store(notes, 3, splat(notes, highest - lowest))
-    left, pruning = (padded, np.bool_(True), rows), (np.bool_(False), splat(x, np.inf))
+    left, pruning = (padded, np.bool_(True), rows), (np.bool_(False), room[:1])
     return cells[sweep(left, y.ravel(), len(y), channels, limits, notes, cells, pruning), 0]

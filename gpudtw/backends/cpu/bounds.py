@@ -117,11 +117,11 @@ def _add_gap(x: Any, at: int, steps: int, interval: Any, total: Any, capped: boo
         zero = splat(x, 0)
         above = zero - smaller(zero - above, load_alike(x, at + 2 * steps))
         below = zero - smaller(zero - below, load_alike(x, at + 3 * steps))
-    return _add_overlap(above, below, total)
+    return add_overlap(above, below, total)
 
 
 @inlined
-def _add_overlap(above: Any, below: Any, total: Any) -> Any:
+def add_overlap(above: Any, below: Any, total: Any) -> Any:
     """One of two overlaps is negative where the intervals are apart."""
     gap = smaller(smaller(above, below), splat(total, 0))
     return multiply_add(gap, gap, total)
@@ -139,7 +139,7 @@ def listed_gaps(x: np.ndarray, y: np.ndarray, pairs: np.ndarray) -> np.ndarray:
                 load_run(x, i + steps + k) + load_run(y, j + k),
                 load_run(x, i + k) + load_run(y, j + steps + k),
             )
-            sums = _add_overlap(above, below, sums)
+            sums = add_overlap(above, below, sums)
         total = lane_sum(sums)
         for k in range(steps - steps % lanes, steps):
             gap = min(x.flat[i + steps + k] + y.flat[j + k], x.flat[i + k] + y.flat[j + steps + k], 0)

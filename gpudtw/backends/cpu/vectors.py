@@ -163,15 +163,28 @@ def any_within(_: Any, values: Any, limits: Any) -> Any:
     return types.boolean(values, values), emit
 
 
+def _run_address(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
+    first = builder.gep(context.make_array(array_type)(context, builder, array).data, [index])
+    return builder.bitcast(first, context.get_value_type(Vector(array_type.dtype)).as_pointer())
+
+
 @intrinsic
 def load_run(_: Any, array: Any, index: Any) -> Any:
     """Adjacent elements, from a flat index on."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        first = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
-        return builder.load(builder.bitcast(first, context.get_value_type(signature.return_type).as_pointer()), align=4)
+        return builder.load(_run_address(context, builder, array, *args), align=4)
 
     return Vector(array.dtype)(array, types.intp), emit
+
+
+@intrinsic
+def store_run(_: Any, array: Any, index: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.store(args[2], _run_address(context, builder, array, *args[:2]), align=4)
+        return context.get_dummy_value()
+
+    return types.void(array, types.intp, Vector(array.dtype)), emit
 
 
 @intrinsic
@@ -235,6 +248,7 @@ def _define_operator(function: Any, instruction: str) -> None:
 _define_operator(operator.add, "fadd")
 _define_operator(operator.sub, "fsub")
 _define_operator(operator.mul, "fmul")
+_define_operator(operator.truediv, "fdiv")
 
 
 @register_jitable

@@ -10,7 +10,7 @@ from gpudtw.arrays import Array
 from gpudtw.backends.cuda import costs
 from gpudtw.backends.cuda.cards import WARPS_A_BLOCK, Card
 from gpudtw.backends.cuda.source import instance
-from gpudtw.backends.protocol import Form, Tick, TileLimits
+from gpudtw.backends.protocol import Form, Query, Tick, TileLimits
 from gpudtw.batch import Batch, Layout
 
 GAP_TILE = 64  # as in kernels/gaps.cu
@@ -84,6 +84,31 @@ class CudaBackend:
         arguments = x, y, np.int64(y.size // len(y) // 2), pairs, len(pairs), result
         self.card.launch(instance("listed_gaps", x.dtype), len(pairs), *arguments)
         return result
+
+    def moments(self, planes: Array, length: int) -> Array:
+        channels, steps = planes.shape
+        count = steps - length + 1
+        result = self.xp.empty((channels, 3, count), planes.dtype)
+        warps = channels * -(-count // length)
+        self.card.launch(instance("moments", planes.dtype), warps, planes, channels, steps, length, result)
+        return result
+
+    def stretch_bounds(
+        self, planes: Array, moments: Array, terms: Array, order: Array, cutoff: float, bounds: Array
+    ) -> None:
+        kernel = instance("stretch_bounds", planes.dtype, terms.shape[1] > 2)
+        arguments = planes, planes.shape[-1], moments, len(bounds), terms, order, len(order), np.float64(cutoff), bounds
+        self.card.launch(kernel, -(-len(bounds) // 32), *arguments)
+
+    def stretch_costs(self, planes: Array, starts: Array, query: Query, cutoff: float, tick: Tick) -> Array:
+        xp, count, (length, channels) = self.xp, len(starts), query.batch.values.shape
+        values = planes.T[starts[:, None] + xp.arange(length)].reshape(-1, channels)
+        lengths, radii = np.full(count, length), np.full(count, query.batch.radii[0])
+        batch = Batch(xp.ascontiguousarray(values), np.arange(count) * length, lengths, radii)
+        if query.normalize:
+            self.standardize(batch, normalized := xp.empty(values.shape, values.dtype))
+            batch.values = normalized
+        return self.costs(query.batch, batch, Layout.RECTANGLE, lambda _: tick(0), xp.full(1, cutoff))[0]
 
     def place(self, block: Array, rows: np.ndarray, columns: np.ndarray, result: Array, form: Form, size: int) -> None:
         indices = self.receive(np.concatenate([rows, columns]))

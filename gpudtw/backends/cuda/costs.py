@@ -61,7 +61,9 @@ def _fill(
     if x.channels > 1:  # see Job::pair in kernels/pairs.cuh
         tables = tables._replace(rows=tables.columns, columns=tables.rows)
     layout, listed = pairs
-    limits = (False, result) if cutoffs is None else (True, card.cupy.ascontiguousarray(cutoffs))
+    limits = False, result
+    if cutoffs is not None:
+        limits = True, card.cupy.ascontiguousarray(card.cupy.broadcast_to(cutoffs, result.shape))
     job = *pack(card, x), *pack(card, y), x.channels, layout, len(y), tables.pairs, listed, *limits, result
     # Planned for a round number of pairs, so that lists of similar sizes share a plan.
     rough = tables._replace(pairs=tables.pairs & -(1 << max(0, tables.pairs.bit_length() - 3)))

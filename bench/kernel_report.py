@@ -14,7 +14,7 @@ import numpy as np
 import nvidia
 from cuda.bindings import nvrtc
 
-from gpudtw.backends.cuda import plans
+from gpudtw.backends.cuda import path_plans, paths, plans
 from gpudtw.backends.cuda.source import COMPILER_OPTIONS, instance, source_of
 
 REPORT = Path(__file__).parents[1] / "build" / "kernel-report.json"
@@ -42,6 +42,17 @@ def kernels() -> Iterator[tuple[str, float | None]]:
                     instance("band", dtype, width, shapes.band_steps, multichannel, plans.ANY_WALLS),
                     in_band,
                 )
+    yield from ((name, None) for name in path_kernels())
+
+
+def path_kernels() -> Iterator[str]:
+    for dtype in DTYPES:
+        yield instance("matched_sums", dtype)
+        for multichannel in (False, True):
+            width = path_plans.lane_width(dtype, multichannel)
+            yield from (instance(family, dtype, width, multichannel) for family in ("record_strips", "record_relay"))
+            yield instance("trace", dtype, width)
+            yield instance("fill_table", dtype, paths.TABLE_WIDTH, multichannel)
 
 
 def compile_kernel(name: str, architecture: str) -> tuple[bytes, str]:

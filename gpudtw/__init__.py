@@ -2,12 +2,15 @@
 
 from typing import TYPE_CHECKING, Any
 
+from gpudtw.alignment import Alignment, align, align_paired, cost_matrix
+from gpudtw.averaging import Average, dba, medoid
 from gpudtw.bounds import envelope, lower_bound
 from gpudtw.distances import distance, paired, pairwise
 from gpudtw.evaluation import LeaveOneOut, WindowSelection, leave_one_out, select_window
 from gpudtw.files import load
 from gpudtw.neighbors import Neighbors, kneighbors, radius_neighbors
 from gpudtw.normalization import znormalize
+from gpudtw.synthesis import synthesize
 
 if TYPE_CHECKING:
     from gpudtw.estimators import AdaptiveClassifier, KNeighborsClassifier, KNeighborsRegressor
@@ -16,21 +19,29 @@ __version__ = "0.1.0"
 
 __all__ = [
     "AdaptiveClassifier",
+    "Alignment",
+    "Average",
     "KNeighborsClassifier",
     "KNeighborsRegressor",
     "LeaveOneOut",
     "Neighbors",
     "WindowSelection",
+    "align",
+    "align_paired",
+    "cost_matrix",
+    "dba",
     "distance",
     "envelope",
     "kneighbors",
     "leave_one_out",
     "load",
     "lower_bound",
+    "medoid",
     "paired",
     "pairwise",
     "radius_neighbors",
     "select_window",
+    "synthesize",
     "znormalize",
 ]
 

@@ -35,6 +35,10 @@ class Batch:
         """One batch for each warping path of a pair."""
         return [self.channel(index) for index in range(self.channels)] if independent else [self]
 
+    def select(self, indices: slice | np.ndarray) -> "Batch":
+        """Some of the series, over the same values."""
+        return Batch(self.values, self.starts[indices], self.lengths[indices], self.radii[indices])
+
     def channel(self, index: int) -> "Batch":
         values = self.values[:, index : index + 1]
         return replace(self, values=namespace(values).ascontiguousarray(values))
@@ -85,6 +89,11 @@ class Tables(NamedTuple):
     @staticmethod
     def between(layout: Layout, x: Batch, y: Batch) -> "Tables":
         return Tables.of(layout, x.lengths, y.lengths, int(max(x.radii.max(), y.radii.max())))
+
+    @staticmethod
+    def owned(x: Batch, owners: np.ndarray, y: Batch) -> "Tables":
+        """Of the pairs x[owners[p]], y[p]."""
+        return Tables.between(Layout.MATCHED, x.select(owners), y)
 
     @property
     def cells(self) -> int:

@@ -12,7 +12,7 @@ from gpudtw.backends.protocol import Form
 from gpudtw.batch import Layout
 from gpudtw.options import Mode, Options, WindowOption, parse_flag
 from gpudtw.rotations import least_over_rotations
-from gpudtw.series import Collection, harmonize, plain_pair, read_both, read_collection, read_series
+from gpudtw.series import Collection, harmonize, plain_pair, read_both, read_matched, read_series
 
 
 def distance(
@@ -64,10 +64,7 @@ def paired(
     options = Options.parse(window, mode, dtype, device, n_jobs, progress)
     home = Home.of(X, Y)
     with home.entered():
-        x, y = harmonize(read_collection(X, "X"), read_collection(Y, "Y"), options.dtype)
-        if len(x) != len(y):
-            raise ValueError(f"X and Y must hold equally many series, but hold {len(x)} and {len(y)}.")
-        return home.deliver(_matched(x, y, options, home))
+        return home.deliver(_matched(*read_matched(X, Y, options.dtype), options, home))
 
 
 def pairwise(

@@ -30,6 +30,10 @@ class Labels:
             numbers = {label: number for number, label in enumerate(distinct)}
             return Labels(np.array(distinct, object), np.array([numbers[label] for label in labels]))
 
+    def groups(self) -> list[np.ndarray]:
+        """The series of each class."""
+        return np.split(np.argsort(self.codes, kind="stable"), np.cumsum(np.bincount(self.codes))[:-1])
+
     def shares(self, indices: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
         """Each class's share of the votes of (queries, k) neighbours."""
         ballots = np.arange(len(indices))[:, None] * len(self.classes) + self.codes[indices]

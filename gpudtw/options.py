@@ -100,9 +100,9 @@ class Options:
         return joblib.cpu_count()  # heeds affinity and container quotas
 
 
-def parse_count(name: str, value: Any) -> int:
-    if not is_integer(value) or value < 1:
-        raise ValueError(f"{name} must be a positive int, got {value!r}.")
+def parse_count(name: str, value: Any, or_zero: bool = False) -> int:
+    if not is_integer(value) or value < 1 - or_zero:
+        raise ValueError(f"{name} must be {'0 or ' * or_zero}a positive int, got {value!r}.")
     return int(value)
 
 

@@ -45,6 +45,13 @@ class Collection:
     def part(self, span: slice) -> "Collection":
         return replace(self, source=self.source[span], lengths=self.lengths[span])
 
+    def subset(self, indices: np.ndarray) -> "Collection":
+        if isinstance(self.source, list):
+            source = [self.source[index] for index in indices.tolist()]
+        else:
+            source = self.source[namespace(self.source).asarray(indices)]
+        return replace(self, source=source, lengths=self.lengths[indices])
+
     def take(self, indices: slice | np.ndarray, window: Window = NO_WINDOW, trim: bool = True) -> Batch:
         """Convert some series. With `trim`, padding that all of them have is left behind."""
         lengths = np.ascontiguousarray(self.lengths[indices])
@@ -131,6 +138,14 @@ def read_both(X: Any, Y: Any, dtype: np.dtype | None) -> tuple[Collection, Colle
     """Two collections, ready to compare. Without Y, both are the same object."""
     x = read_collection(X, "X")
     return harmonize(x, x if Y is None else read_collection(Y, "Y"), dtype)
+
+
+def read_matched(X: Any, Y: Any, dtype: np.dtype | None) -> tuple[Collection, Collection]:
+    """Two collections whose series go together in pairs."""
+    x, y = harmonize(read_collection(X, "X"), read_collection(Y, "Y"), dtype)
+    if len(x) != len(y):
+        raise ValueError(f"X and Y must hold equally many series, but hold {len(x)} and {len(y)}.")
+    return x, y
 
 
 def harmonize(x: Collection, y: Collection, dtype: np.dtype | None) -> tuple[Collection, Collection]:

@@ -19,12 +19,6 @@ __global__ void __launch_bounds__(BLOCK, 1)
   const Ring<T> ring(rings, number, ring_size);
   Strip<T, COLUMNS, MULTICHANNEL, BANDED> strip(pair, group, ring, extent, left, index == 0);
   const long long row = extent.top + (long long)launch * height - (long long)index * (height + 32 * ROWS);
-  if (row + height <= strip.begin || row >= strip.end) return;
-
   auto& saved = reinterpret_cast<Front<T, COLUMNS>*>(fronts)[(long long)warp_index() * 32 + group.lane];
-  if (row <= strip.begin) strip.start();
-  else strip.front = saved;
-  strip.run(max(int(row), strip.begin), min(int(row) + height, strip.end));
-  if (row + height < strip.end) saved = strip.front;
-  else if (left + WIDTH == 0 && group.last()) job.write(number, strip.cost());
+  if (strip.resume(row, height, saved) && left + WIDTH == 0 && group.last()) job.write(number, strip.cost());
 }

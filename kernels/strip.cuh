@@ -34,6 +34,13 @@ template <typename T, int COLUMNS> struct Front {
   T above[COLUMNS], edge[ROWS], corner;
 };
 
+// A log picks each cell's best neighbour and sees its cost, and after a step the first lane's row. See logs.cuh.
+struct NoLog {
+  template <typename T> DEVICE T best(int, int, T diagonal, T up, T left) { return least(diagonal, up, left); }
+  template <typename T> DEVICE void cell(int, int, T) {}
+  DEVICE void step(int) {}
+};
+
 template <typename T, int COLUMNS, bool MULTICHANNEL, bool BANDED> struct Strip {
   const Pair<T>& pair;
   const Group& group;
@@ -86,7 +93,7 @@ template <typename T, int COLUMNS, bool MULTICHANNEL, bool BANDED> struct Strip 
     if (first_lane_row < ring_end) next_edge = ring[first_lane_row];
   }
 
-  template <bool MASKED> DEVICE void step(int first_lane_row) {
+  template <bool MASKED, typename Log> DEVICE void step(int first_lane_row, Log& log) {
     const int row = first_lane_row - group.lane * ROWS;
     const Run<T, ROWS> x = next_x;
     Run<T, ROWS> lefts = next_edge;
@@ -105,26 +112,28 @@ template <typename T, int COLUMNS, bool MULTICHANNEL, bool BANDED> struct Strip 
       T left = lefts.at[r], diagonal = front.corner;
       front.corner = left;
       UNROLL for (int c = 0; c < COLUMNS; c++) {
-        const T up = front.above[c], best = least(diagonal, up, left);
+        const T up = front.above[c], best = log.best(r, c, diagonal, up, left);
         left = MULTICHANNEL ? cost[r][c] + best : add_square(x.at[r] - y[c], best);
         if (MASKED && offset + (c - r) > width) left = infinity<T>();
+        log.cell(r, c, left);
         front.above[c] = left, diagonal = up;
       }
       rights.at[r] = front.edge[r] = left;
     }
     if (hands_on) ring[row] = rights;
+    log.step(first_lane_row);
   }
 
-  DEVICE void run(int row, int stop) {
+  template <typename Log = NoLog> DEVICE void run(int row, int stop, Log log = {}) {
     fetch(row);
     ROLLED while (row < stop) {
       const bool free = !BANDED || (free_begin <= row && row < free_end);
       const int until = !BANDED ? stop : min(stop, free ? free_end : row < free_begin ? free_begin : stop);
       if (free) {
 #pragma unroll (sizeof(T) == 4 && !MULTICHANNEL ? 2 : 1)
-        for (; row < until; row += ROWS) step<false>(row);
+        for (; row < until; row += ROWS) step<false>(row, log);
       } else {
-        ROLLED for (; row < until; row += ROWS) step<true>(row);
+        ROLLED for (; row < until; row += ROWS) step<true>(row, log);
       }
     }
   }
@@ -137,6 +146,17 @@ template <typename T, int COLUMNS, bool MULTICHANNEL, bool BANDED> struct Strip 
       lowest = least(least(lowest, edge.at[0], edge.at[1]), edge.at[2], edge.at[3]);
     }
     return lowest;
+  }
+
+  // Runs `height` rows from `row`, with the front kept in `saved` between launches. True if the strip ends.
+  template <typename Log = NoLog>
+  DEVICE bool resume(long long row, int height, Front<T, COLUMNS>& saved, Log log = {}) {
+    if (row + height <= begin || row >= end) return false;
+    if (row <= begin) start();
+    else front = saved;
+    run(max(int(row), begin), min(int(row) + height, end), log);
+    if (row + height < end) saved = front;
+    return row + height >= end;
   }
 
   // Valid in the last lane, once the rightmost strip has ended.

@@ -30,6 +30,33 @@ class Form(IntEnum):
     CONDENSED = 2  # in the order of SciPy's pdist
 
 
+class Paths(NamedTuple):
+    """Warping paths in a fixed shape.
+
+    crossings[pair, i] is the sum of the columns on either side of the step from row i - 1 to row i,
+    so row i matches columns (crossings[i] + 1) // 2 to crossings[i + 1] // 2. A pair whose cost
+    overflows has only zeros.
+    """
+
+    costs: Array
+    crossings: Array  # int32, (pairs, the most rows + 1)
+
+
+class Aligner(Protocol):
+    """Fixed pairs, which may be aligned again after the values of their rows have changed in place."""
+
+    def paths(self, tick: Tick) -> Paths: ...
+
+    def matched_sums(self, crossings: Array, weights: Array) -> Array:
+        """For each step of each x, the weighted sum of the samples that it matches, then of their number.
+
+        The result is float64, (len(x), the most rows, channels + 1), and is summed in a fixed order.
+        """
+
+    def fill_table(self, table: Array, tick: Tick) -> None:
+        """Write the only pair's accumulated costs. Cells outside the band become inf or stay as they are."""
+
+
 class Backend(Protocol):
     name: str
 
@@ -77,3 +104,6 @@ class Backend(Protocol):
 
     def standardize(self, batch: Batch, result: Array) -> None:
         """Write `batch.values` with each series and channel at mean 0 and deviation 1. Padding is skipped."""
+
+    def aligner(self, x: Batch, owners: np.ndarray, y: Batch) -> Aligner:
+        """For the pairs x[owners[p]], y[p]. `owners` is sorted."""

@@ -28,6 +28,9 @@ __forceinline__ int __float_as_int(float value) { return __builtin_bit_cast(int,
 __forceinline__ double __longlong_as_double(long long bits) { return __builtin_bit_cast(double, bits); }
 __forceinline__ long long __double_as_longlong(double value) { return __builtin_bit_cast(long long, value); }
 __forceinline__ int __popc(unsigned bits) { return __builtin_popcount(bits); }
+__forceinline__ unsigned __funnelshift_l(unsigned low, unsigned high, unsigned shift) {
+  return (uint64_t(high) << 32 | low) << (shift & 31) >> 32;
+}
 __forceinline__ double __fma_rn(double a, double b, double c) { return fma(a, b, c); }
 __forceinline__ float __fmaf_rn(float a, float b, float c) {
   const float result = fmaf(a, b, c);

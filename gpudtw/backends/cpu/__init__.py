@@ -12,7 +12,7 @@ from gpudtw.arrays import Array, to_host_briefly
 from gpudtw.backends.cpu import arrange, batched, bounds, wavefront
 from gpudtw.backends.cpu.recurrence import ROWS
 from gpudtw.backends.cpu.vectors import REGISTER_BITS, lane_count
-from gpudtw.backends.protocol import Form, Tick, TileLimits
+from gpudtw.backends.protocol import Aligner, Form, Tick, TileLimits
 from gpudtw.batch import Batch, Layout, Tables
 from gpudtw.series import TINY
 
@@ -86,6 +86,19 @@ class CpuBackend:
     def standardize(self, batch: Batch, result: Array) -> None:
         arrange.standardize(_frozen(batch.values), batch.starts, batch.lengths, result)
 
+    def aligner(self, x: Batch, owners: np.ndarray, y: Batch) -> Aligner:
+        from gpudtw.backends.cpu.paths import CpuAligner  # it builds on this module
+
+        return CpuAligner(x, owners, y)
+
+
+def small_pair(x: np.ndarray, y: np.ndarray, radius: int) -> tuple[np.ndarray, np.ndarray] | None:
+    """Two unchecked (time, channels) series ready for a kernel, or None if they are long or their values need care."""
+    if x.size * min(len(y), 2 * radius + 1 + abs(len(x) - len(y))) > SMALL_PAIR_CELLS:
+        return None
+    x, y = _frozen(np.ascontiguousarray(x)), _frozen(np.ascontiguousarray(y))
+    return (x, y) if arrange.are_ordinary(x, y, TINY) else None
+
 
 def _fill(
     costs: np.ndarray, x: Batch, y: Batch, pairs: np.ndarray, tables: Tables, tick: Tick, cutoffs: Array
@@ -107,13 +120,10 @@ def _fill(
 
 
 def small_pair_cost(x: np.ndarray, y: np.ndarray, radius: int) -> float:
-    """The cost of two unchecked (time, channels) series, or inf if they are long or their values need care."""
-    channels = x.shape[1]
-    if x.size * min(len(y), 2 * radius + 1 + abs(len(x) - len(y))) > SMALL_PAIR_CELLS:
+    """Their cost, or inf if they are not a `small_pair`."""
+    if (pair := small_pair(x, y, radius)) is None:
         return np.inf
-    x, y = _frozen(np.ascontiguousarray(x)), _frozen(np.ascontiguousarray(y))
-    if not arrange.are_ordinary(x, y, TINY):
-        return np.inf
+    (x, y), channels = pair, x.shape[1]
     whole_pair = batched.narrow_pair if _is_narrow(x, y, radius) else wavefront.whole_pair
     return whole_pair(x, y, None if channels == 1 else channels, radius)
 

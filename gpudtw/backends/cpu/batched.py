@@ -153,7 +153,15 @@ def _pack(batch: Any, members: np.ndarray, steps: int, block: np.ndarray, ends: 
 
 @inlined
 def sweep(
-    left: Any, y: Any, columns: int, channels: int | None, limits: Any, notes: Any, cells: Any, pruning: Any
+    left: Any,
+    y: Any,
+    columns: int,
+    channels: int | None,
+    limits: Any,
+    notes: Any,
+    cells: Any,
+    pruning: Any,
+    log: Any = None,
 ) -> int:
     """Fill the tables, keeping only the band's part of one row. Returns where the last cell is.
 
@@ -179,7 +187,7 @@ def sweep(
             edge = edge[0], border(samples[0]), border(samples[1]), border(samples[2]), border(samples[3])
         store(cells, 0, edge[4])
         slanted = one_band and 0 < begin == centre + lowest and end == centre + highest + ROWS
-        band, row = (-centre, load(notes, 2), load(notes, 3), slanted), (cells, 1 - previous, 1 - begin)
+        band, row = (-centre, load(notes, 2), load(notes, 3), slanted), (cells, 1 - previous, 1 - begin, log, i, begin)
         start = begin
         while True:
             span = start, end, centre + shared_lowest + ROWS - 1, centre + shared_highest + 1
@@ -205,15 +213,15 @@ def sweep(
 
 
 @kernel
-def narrow_pair(x: np.ndarray, y: np.ndarray, channels: int | None, radius: int) -> float:
+def narrow_pair(x: np.ndarray, y: np.ndarray, channels: int | None, radius: int, log: Any = None) -> float:
     """One pair in a band too narrow for a wavefront. Every lane does the same work."""
     lowest, highest = band_limits(len(x), len(y), radius)
     rows = len(x) + -len(x) % ROWS
     padded = np.empty(rows * x.shape[1], x.dtype)
     pack_alike(x, len(x), rows, padded.flat)
-    room = scratch(highest - lowest + 2 * ROWS + 5, x)
+    room = scratch(min(highest - lowest, len(y)) + 2 * ROWS + 5, x)
     notes, cells, limits = as_integers(room), room[4:], (lowest, highest, lowest, highest)
     store(notes, 2, splat(notes, lowest))
     store(notes, 3, splat(notes, highest - lowest))
     left, pruning = (padded, np.bool_(True), rows), (np.bool_(False), splat(x, np.inf))
-    return cells[sweep(left, y.ravel(), len(y), channels, limits, notes, cells, pruning), 0]
+    return cells[sweep(left, y.ravel(), len(y), channels, limits, notes, cells, pruning, log), 0]

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from gpudtw.backends.cpu.jit import inlined
+from gpudtw.backends.cpu.logs import log_column
 from gpudtw.backends.cpu.vectors import (
     infinite_outside,
     load,
@@ -53,6 +54,7 @@ def four_rows(rows: Any, y: Any, channels: int | None, columns: Any, row: Any, e
     `channels` is None for one channel, which compiles to a kernel of its own.
     `columns` is (begin, end, free_begin, free_end); the band is tested only outside the last two.
     `row` is (cells, read, write): the cell above column j is at j + read; the lowest goes to j + write.
+    Three more items make it log the cells; see logs.py.
     `edge` is the column to the left: its cell above the rows, then its four cells in them.
     `band` is (origin, lowest, span, slanted): a lane holds the cells with
     0 <= j - r + origin - lowest <= span. If `slanted`, the band cuts just the lower left and upper
@@ -117,13 +119,14 @@ def _sum_channels(x: Any, i: int, y: Any, j: int, channels: int, alike: bool) ->
 @inlined
 def _column(terms: Any, j: int, row: Any, edge: Any, first: int, last: int, channels: int | None) -> Any:
     """Rows `first` to `last` of column j. A term is a gap for one channel, and a cost for several."""
-    cells, read, write = row
+    cells, read, write = row[0], row[1], row[2]
     up, infinity = load(cells, j + read), splat(cells, np.inf)
     new0 = _cell(terms[0], edge[0], up, edge[1], channels) if first <= 0 else infinity
     new1 = _cell(terms[1], edge[1], edge[2], new0, channels) if first <= 1 <= last else infinity
     new2 = _cell(terms[2], edge[2], edge[3], new1, channels) if first <= 2 <= last else infinity
     new3 = _cell(terms[3], edge[3], edge[4], new2, channels) if last == 3 else infinity
     store(cells, j + write, new3)
+    log_column(row, j, edge, (up, new0, new1, new2, new3))
     return up, new0, new1, new2, new3
 
 

@@ -81,7 +81,16 @@ def sweep_strips(
 
 @inlined
 def _sweep_strip(
-    x: Any, y: Any, channels: int | None, limits: Any, left: int, width: int, ring: Any, room: Any
+    x: Any,
+    y: Any,
+    channels: int | None,
+    limits: Any,
+    left: int,
+    width: int,
+    ring: Any,
+    room: Any,
+    log: Any = None,
+    bottom: int = 0,
 ) -> float:
     n, m, lanes = len(x), len(y), lanes_of(ring)
     depth = 1 if channels is None else channels
@@ -104,8 +113,8 @@ def _sweep_strip(
     band = load(notes, 0), splat(notes, highest - lowest)
 
     ring_end = min(0, left - lowest) if left + m > 0 else -n - ROWS
-    mask = len(ring) - 1
-    for i in range(max(-n, left - highest - 1) & -ROWS, min(0, (right - lowest + ROWS - 1) & -ROWS) + lag, ROWS):
+    mask, top = len(ring) - 1, top_row(n, left, highest)
+    for i in range(top, ((min(bottom, right - lowest) + ROWS - 1) & -ROWS) + lag, ROWS):
         for r in range(ROWS):
             for c in range(depth):
                 sample = x[np.uintp(i + r + n), c] if -n <= i + r < 0 else pad
@@ -120,7 +129,7 @@ def _sweep_strip(
             y_block,
             channels,
             (0, width, 0, width if free else 0),
-            (cells, 0, 0),
+            (cells, 0, 0, log, i - top, 0),
             (corner, left0, left1, left2, left3),
             (left - i, band[0], band[1], np.bool_(False)),
         )
@@ -128,6 +137,12 @@ def _sweep_strip(
         ring[at], ring[at + np.uintp(1)] = last_lane(right0), last_lane(right1)
         ring[at + np.uintp(2)], ring[at + np.uintp(3)] = last_lane(right2), last_lane(right3)
     return last_lane(right3)
+
+
+@inlined
+def top_row(n: int, left: int, highest: int) -> int:
+    """Where the strip that begins at column `left` starts."""
+    return max(-n, left - highest - 1) & -ROWS
 
 
 @inlined

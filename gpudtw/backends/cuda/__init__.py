@@ -9,6 +9,7 @@ import numpy as np
 from gpudtw.arrays import Array
 from gpudtw.backends.cuda import costs
 from gpudtw.backends.cuda.cards import WARPS_A_BLOCK, Card
+from gpudtw.backends.cuda.paths import CudaAligner
 from gpudtw.backends.cuda.source import instance
 from gpudtw.backends.protocol import Form, Tick, TileLimits
 from gpudtw.batch import Batch, Layout
@@ -95,3 +96,6 @@ class CudaBackend:
         starts, lengths = self.receive(batch.starts), self.receive(batch.lengths)
         arguments = batch.values, starts, lengths, len(batch), batch.channels, result
         self.card.launch(instance("standardize", result.dtype), len(batch) * batch.channels, *arguments)
+
+    def aligner(self, x: Batch, owners: np.ndarray, y: Batch) -> CudaAligner:
+        return CudaAligner(self.card, x, owners, y)

@@ -1,0 +1,69 @@
+"""What the recurrence leaves behind for warping paths: each cell's move, or its cost.
+
+The `row` of `four_rows` may end in (log, i, begin): the first of the four rows, and their first column.
+The log's type decides what is kept, so a kernel without one compiles as if this did not exist.
+
+- uint8 (passes, columns, lanes): two bits a cell, the first row's lowest. A cell's high bit says
+  that the diagonal is not the best, and its low bit that left beats up.
+- float (rows, columns): the last lane's costs. Rows of padding, which precede the table, land on its first.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from gpudtw.backends.cpu.vectors import REGISTER_BITS
+
+LEAVES_DIAGONAL, GOES_LEFT = 2, 3
+
+
+@intrinsic
+def log_column(_: Any, row: Any, j: Any, before: Any, after: Any) -> Any:
+    """`before` and `after` are columns j - 1 and j: the cell above the four rows, then those in them."""
+    kind = row[3] if len(row) > 3 else None
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if isinstance(kind, types.Array):
+            log, i, begin = cgutils.unpack_tuple(builder, args[0])[3:]
+            array = context.make_array(kind)(context, builder, log)
+            columns = [cgutils.unpack_tuple(builder, column) for column in args[2:]]
+            if kind.ndim == 3:
+                _store_moves(builder, array, i, builder.sub(args[1], begin), *columns)
+            else:
+                _store_costs(builder, array, i, args[1], columns[1])
+        return context.get_dummy_value()
+
+    return types.void(row, types.intp, before, after), emit
+
+
+def _store_moves(builder: Any, array: Any, i: Any, j: Any, before: list[Any], after: list[Any]) -> None:
+    def least(a: Any, b: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+
+    lanes = before[0].type.count
+    packed = ir.VectorType(ir.IntType(8), lanes)
+    # Mask registers can drive bytes. Without them, narrowing each comparison would cost more than it.
+    wide = packed if REGISTER_BITS == 512 else ir.VectorType(ir.IntType(2 * REGISTER_BITS // lanes), lanes)
+    moves = nothing = ir.Constant(wide, [0] * lanes)
+    for r in range(4):
+        diagonal, up, left = before[r], after[r], before[r + 1]
+        best = least(least(diagonal, left), up) if r else least(least(diagonal, up), left)  # as the cell's own
+        for bit, (a, b) in enumerate([(left, up), (best, diagonal)], 2 * r):
+            flag = builder.select(builder.fcmp_ordered("<", a, b), ir.Constant(wide, [1 << bit] * lanes), nothing)
+            moves = builder.or_(moves, flag)
+    index = builder.add(builder.mul(builder.ashr(i, i.type(2)), builder.extract_value(array.shape, 1)), j)
+    target = builder.gep(builder.bitcast(array.data, packed.as_pointer()), [index])
+    builder.store(moves if wide is packed else builder.trunc(moves, packed), target, align=1)
+
+
+def _store_costs(builder: Any, array: Any, i: Any, j: Any, after: list[Any]) -> None:
+    rows, columns = cgutils.unpack_tuple(builder, array.shape)
+    first = builder.sub(i, builder.and_(builder.neg(rows), i.type(3)))
+    for r, cells in enumerate(after[1:]):
+        row = builder.add(first, i.type(r))
+        row = builder.select(builder.icmp_signed("<", row, i.type(0)), i.type(0), row)
+        index = builder.add(builder.mul(row, columns), j)
+        builder.store(builder.extract_element(cells, i.type(cells.type.count - 1)), builder.gep(array.data, [index]))

@@ -1,0 +1,137 @@
+"""Kernels that record each cell's move and follow the moves back. See `Paths` for the crossings."""
+
+from typing import Any
+
+import numpy as np
+
+from gpudtw.backends.cpu import batched, wavefront
+from gpudtw.backends.cpu.jit import inlined, kernel
+from gpudtw.backends.cpu.logs import GOES_LEFT, LEAVES_DIAGONAL
+from gpudtw.backends.cpu.recurrence import ROWS, band_limits
+from gpudtw.backends.cpu.vectors import as_integers, lanes_of, scratch, splat
+
+
+@kernel
+def owned_paths(
+    x: Any, owners: np.ndarray, y: Any, channels: int | None, band: int, costs: Any, crossings: Any
+) -> None:
+    """Align x[owners[p]] with y[p], one pair in each lane. No vector spans more than `band` diagonals."""
+    lanes, depth = lanes_of(costs), x[0].shape[1]
+    most_rows, most_columns = crossings.shape[1] + ROWS, batched._longest(y[2])
+    x_room, y_room = most_rows * depth, most_columns * depth
+    room = scratch(4 + x_room + y_room + most_columns + 2 * ROWS, costs)
+    notes, x_block, y_block, cells = as_integers(room), room[4:], room[4 + x_room :], room[4 + x_room + y_room :]
+    moves = np.empty((most_rows // ROWS, min(most_columns, band + ROWS), lanes), np.uint8)
+    ends, offsets, cursors = np.empty(lanes, np.int64), np.empty(len(moves), np.int64), np.empty((4, lanes), np.int64)
+    for first in range(0, len(owners), lanes):
+        count = min(lanes, len(owners) - first)
+        for lane in range(lanes):
+            notes[1, lane] = first + min(lane, count - 1)
+            notes[0, lane] = owners[notes[1, lane]]
+        rows, columns, limits = batched._measure(x, y, notes)
+        alike = owners[first] == owners[first + count - 1]
+        if alike:
+            batched.pack_alike(x[0][x[1][notes[0, 0]] :], x[2][notes[0, 0]], rows, x_block.flat)
+        else:
+            batched._pack(x, notes[0], rows, x_block, ends)
+        batched._pack(y, notes[1], columns, y_block, ends)
+        left, pruning = (x_block, alike, rows), (np.bool_(False), splat(costs, np.inf))
+        last = batched.sweep(left, y_block, columns, channels, limits, notes, cells, pruning, moves)
+
+        for block in range(rows // ROWS):  # where column 0 would be, given the first that `sweep` visits
+            offsets[block] = block * moves.shape[1] - max(0, block * ROWS + columns - rows + limits[0])
+        for lane in range(count):
+            pair = first + lane
+            n, m, costs[pair] = x[2][owners[pair]], y[2][pair], cells[last, lane]
+            cursors[0, lane], cursors[1, lane], cursors[2, lane], cursors[3, lane] = rows - n, columns - 1, rows - n, 0
+            if costs[pair] < np.inf:
+                cursors[0, lane], cursors[3, lane] = rows - 1, 2 * (columns - m)
+                crossings[pair, 0], crossings[pair, n] = -1, 2 * m - 1
+        _trace_lanes(moves, offsets, cursors, count, crossings[first:])
+
+
+@inlined
+def _trace_lanes(moves: Any, offsets: Any, cursors: Any, count: int, crossings: Any) -> None:
+    """The lanes take a step each in turn, with no branch on the move, so that their waits overlap.
+
+    `cursors` has each lane's row, column, first row, and twice its first column.
+    """
+    flat, lanes, busy = moves.flat, moves.shape[2], True
+    while busy:
+        busy = False
+        for lane in range(np.uintp(count)):
+            i, j, top = cursors[0, lane], cursors[1, lane], cursors[2, lane]
+            if i > top:
+                move = _move(flat[np.uintp((offsets[np.uintp(i >> 2)] + j) * lanes) + lane], i)
+                before = j - (move != LEAVES_DIAGONAL)
+                crossings[lane, np.uintp(i - top)] = j + before - cursors[3, lane]  # a row's last write stands
+                cursors[0, lane], cursors[1, lane], busy = i - (move != GOES_LEFT), before, True
+
+
+@inlined
+def _move(four: int, i: int) -> int:
+    return int(four) >> 2 * (i & 3) & 3
+
+
+@kernel
+def record_strips(
+    x: Any, y: Any, channels: int | None, radius: int, width: int, begin: int, bottom: int, ring: Any, moves: Any
+) -> float:
+    """As `wavefront.sweep_strips`, for as many strips as `moves` has room for, and the rows above `bottom`."""
+    room, cost = scratch(width * (x.shape[1] + 1) + ROWS * x.shape[1] + 2, ring), np.inf
+    limits = band_limits(len(x), len(y), radius)
+    for strip in range(len(moves)):
+        left = begin + strip * width * lanes_of(ring)
+        cost = wavefront._sweep_strip(x, y, channels, limits, left, width, ring, room, moves[strip], bottom)
+    return cost
+
+
+@kernel
+def trace_strips(n: int, m: int, radius: int, begin: int, moves: Any, i: int, j: int, crossings: Any) -> Any:
+    """Follow a path from cell (i, j), counted from the end, until it leaves these strips. Returns where."""
+    width, lanes, highest = moves.shape[2], moves.shape[3], band_limits(n, m, radius)[1]
+    while i > -n and j >= begin:
+        strip, lane = divmod((j - begin) // width, lanes)
+        left = begin + strip * lanes * width
+        edge, lag, own = left + lane * width, lane * ROWS - wavefront.top_row(n, left, highest), moves[strip]
+        while i > -n and j >= edge:
+            move = _move(own[np.uintp(i + lag >> 2), np.uintp(j - edge), np.uintp(lane)], i)
+            before = j - (move != LEAVES_DIAGONAL)
+            crossings[np.uintp(i + n)] = j + before + 2 * m
+            i, j = i - (move != GOES_LEFT), before
+    return i, j
+
+
+@kernel
+def add_matches(x_lengths: Any, owners: Any, y: Any, crossings: Any, weights: Any, sums: Any) -> None:
+    values, starts, channels = y[0].ravel(), y[1], y[0].shape[1]
+    for pair in range(len(owners)):
+        totals, weight, path = sums[owners[pair]], weights[pair], crossings[pair]
+        for channel in range(channels):
+            origin = starts[pair] * channels + channel
+            for i in range(np.uintp(x_lengths[owners[pair]])):
+                first, last = path[i] + 1 >> 1, path[i + np.uintp(1)] >> 1
+                run, j = np.float64(values[np.uintp(origin + first * channels)]), first
+                while j < last:
+                    j += 1
+                    run += values[np.uintp(origin + j * channels)]
+                totals[i, np.uintp(channel)] += weight * run
+                if channel == 0:
+                    totals[i, np.uintp(channels)] += weight * (last - first + 1)
+
+
+@kernel
+def steps_of(crossings: Any, lengths: Any) -> Any:
+    """The (row, column) steps of these paths, one path after another, and where each ends."""
+    ends, count = np.empty(len(lengths), np.int64), 0
+    for pair, path in enumerate(crossings):
+        for i in range(lengths[pair]):
+            count += (path[i + 1] >> 1) - (path[i] + 1 >> 1) + 1
+        ends[pair] = count
+    steps, count = np.empty((count, 2), np.int64), 0
+    for pair, path in enumerate(crossings):
+        for i in range(lengths[pair]):
+            for j in range(path[i] + 1 >> 1, (path[i + 1] >> 1) + 1):
+                steps[count, 0], steps[count, 1] = i, j
+                count += 1
+    return steps, ends

@@ -1,0 +1,112 @@
+"""Warping paths on a GPU: record every cell's move, then trace all pairs back at once."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gpudtw.arrays import Array
+from gpudtw.backends import checkpoints
+from gpudtw.backends.cuda import path_plans
+from gpudtw.backends.cuda.cards import Card
+from gpudtw.backends.cuda.costs import LAUNCHES_BETWEEN_TICKS, _ring_size, pack
+from gpudtw.backends.cuda.path_plans import PathPlan
+from gpudtw.backends.cuda.plans import ROWS
+from gpudtw.backends.cuda.source import instance
+from gpudtw.backends.protocol import Paths, Tick
+from gpudtw.batch import Batch, Tables
+
+SUMMING_THREADS = 2048  # a multiprocessor: all that it can hold, since they mostly wait for memory
+LEAST_PAIRS_A_THREAD = 4
+TABLE_WIDTH, TABLE_HEIGHT = 8, 256
+
+
+class CudaAligner:
+    def __init__(self, card: Card, x: Batch, owners: np.ndarray, y: Batch) -> None:
+        self.card, self.x, self.y, self.dtype = card, x, pack(card, y), x.values.dtype
+        self.tables = Tables.owned(x, owners, y)
+        self.budget = min(path_plans.MOST_MOVE_BYTES, card.memory // 16)
+        self.plan = path_plans.choose(self.tables, self.dtype, x.channels, card.multiprocessors, self.budget)
+        first_pairs = owners.searchsorted(np.arange(len(x) + 1))
+        self.most_owned = int(np.diff(first_pairs).max())
+        numbers = card.cupy.asarray(np.concatenate([owners, x.lengths, first_pairs], dtype=np.int32))
+        self.owners, self.x_lengths = numbers[: len(y)], numbers[len(y) : len(y) + len(x)]
+        self.first_pairs = numbers[len(y) + len(x) :]
+
+    def paths(self, tick: Tick) -> Paths:
+        cupy, plan, count = self.card.cupy, self.plan, self.tables.pairs
+        # A copy of the batch, which would otherwise keep the packing of its old values.
+        x, share = pack(self.card, replace(self.x)), plan.pairs_at_once(count, self.budget)
+        paths = Paths(cupy.empty(count, self.dtype), cupy.zeros((count, self.tables.rows + 1), np.int32))
+        panel = min(plan.strips, checkpoints.strips_that_fit(plan.strip_bytes, self.budget))
+        tiles = share * panel * plan.steps * plan.group
+        moves = cupy.empty((tiles, plan.width * ROWS // 4), np.uint8)
+        for first in range(0, count, share):
+            pairs = slice(first, min(count, first + share))
+            self._trace_pairs(self._job(x, pairs, paths.costs), panel, moves, paths.crossings[pairs], tick)
+            tick(pairs.stop - first)
+        return paths
+
+    def matched_sums(self, crossings: Array, weights: Array) -> Array:
+        count, rows, channels = len(self.x), self.tables.rows, self.x.channels
+        affordable = SUMMING_THREADS * self.card.multiprocessors // (count * rows)
+        layers = max(1, min(affordable, self.most_owned // LEAST_PAIRS_A_THREAD, 1024))
+        sums = self.card.cupy.empty((layers, count, rows, channels + 1), np.float64)
+        arguments = *self.y, channels, self.first_pairs, self.x_lengths, count, crossings, rows, weights, sums
+        self.card.launch(instance("matched_sums", self.dtype), -(-count * rows // 32), *arguments, layers=layers)
+        return sums[0] if layers == 1 else sums.sum(axis=0)
+
+    def fill_table(self, table: Array, tick: Tick) -> None:
+        plan = path_plans.shaped(self.tables, TABLE_WIDTH, 32, TABLE_HEIGHT)
+        job = self._job(pack(self.card, self.x), slice(0, 1), self.card.cupy.empty(1, self.dtype))
+        ring = self.card.cupy.empty(_ring_size(self.tables.rows, 32), self.dtype)
+        self._relay("fill_table", plan, job, range(plan.strips), ring, (table,), tick)
+        tick(1)
+
+    def _job(self, x: Any, pairs: slice, costs: Array) -> tuple[Any, ...]:
+        """OWNED_PARAMETERS of kernels/logs.cuh."""
+        y, count = (self.y.samples, self.y.entries[pairs]), pairs.stop - pairs.start
+        return *x, self.owners[pairs], *y, self.x.channels, count, costs[pairs]
+
+    def _trace_pairs(self, job: tuple[Any, ...], panel: int, moves: Array, crossings: Array, tick: Tick) -> None:
+        card, plan, tables, count = self.card, self.plan, self.tables, len(crossings)
+        cursors = card.cupy.empty(2 * count, np.int32)
+
+        def walk(strips: range) -> None:
+            left = (strips.start - plan.strips) * plan.strip_columns
+            arguments = plan.group, left, len(strips), moves, plan.steps, cursors, crossings, tables.rows
+            card.launch(instance("trace", self.dtype, plan.width), -(-count // 32), *job, *arguments)
+
+        def advance(strips: range, rings: Array) -> None:
+            self._relay("record_relay", plan, job, strips, rings, (moves, 0), tick)
+
+        def trace(strips: range, rings: Array) -> None:
+            self._relay("record_relay", plan, job, strips, rings, (moves, plan.steps), tick)
+            walk(strips)
+
+        if plan.height:
+            rings = card.cupy.empty(count * _ring_size(tables.rows, 32), self.dtype)
+            checkpoints.trace_back(range(plan.strips), rings, panel, self.budget, advance, trace)
+            return
+        # A warp visits the union of its pairs' bands, which is at most twice as wide as the widest.
+        ring_rows = min(tables.rows, 2 * tables.width + plan.strip_columns)
+        ring_size, warps = _ring_size(ring_rows, plan.group) * (plan.strips > 1), -(-count * plan.group // 32)
+        rings = card.cupy.empty(warps * 32 // plan.group * ring_size, self.dtype)
+        kernel = instance("record_strips", self.dtype, plan.width, self.x.channels > 1)
+        card.launch(kernel, warps, *job, plan.group, plan.strips, rings, ring_size, moves, plan.steps)
+        walk(range(plan.strips))
+
+    def _relay(
+        self, family: str, plan: PathPlan, job: tuple[Any, ...], strips: range, rings: Array, log: Any, tick: Tick
+    ) -> None:
+        card, tables, count = self.card, self.tables, len(job[-1])
+        left, right = ((strip - plan.strips) * plan.strip_columns for strip in (strips.start, strips.stop))
+        top, bottom = max(-tables.rows, left - tables.width) & -ROWS, min(0, right + tables.width + ROWS)
+        fronts = card.cupy.empty(count * len(strips) * 32 * (plan.width + ROWS + 1), self.dtype)
+        kernel = instance(family, self.dtype, plan.width, self.x.channels > 1)
+        for launch in range(path_plans.relay_launches(bottom - top, len(strips), plan.height)):
+            if launch % LAUNCHES_BETWEEN_TICKS == LAUNCHES_BETWEEN_TICKS - 1:
+                card.cupy.cuda.get_current_stream().synchronize()  # a long queue would outlast Ctrl-C
+                tick(0)
+            panel = left, len(strips), top, launch, plan.height, rings, len(rings) // count, fronts
+            card.launch(kernel, count * len(strips), *job, *panel, *log)

@@ -1,0 +1,172 @@
+"""DBA's iterations, for any number of averages at once.
+
+An iteration aligns every member with its average, then moves each step of the average to the
+weighted mean of the samples that it matches (Petitjean, Ketterlin and Gançarski 2011).
+"""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpudtw.arrays import Array, namespace, to_host
+from gpudtw.backends.protocol import Tick
+from gpudtw.batch import Batch, Layout
+from gpudtw.options import FLOAT64
+from gpudtw.path_engine import Workplace, by_channel
+from gpudtw.series import Collection, overflow_message
+
+SWAMPING = 1 << 10  # an offset this many times the spread would cost a float32 average ten of its bits
+
+
+class Memberships(NamedTuple):
+    """Series `members[p]` counts towards average `owners[p]` with `weights[p]`, which is in (0, 1]."""
+
+    owners: np.ndarray  # sorted, and every average has some
+    members: np.ndarray
+    weights: np.ndarray
+
+    def of(self, chosen: np.ndarray) -> "Memberships":
+        """Those of the averages where `chosen` is true, numbered afresh."""
+        kept = chosen[self.owners]
+        return Memberships((np.cumsum(chosen) - 1)[self.owners[kept]], self.members[kept], self.weights[kept])
+
+
+class Refined(NamedTuple):
+    averages: Collection
+    costs: np.ndarray  # weighted sums of squared distances
+    iterations: np.ndarray
+
+
+def padded(collection: Collection) -> Collection:
+    """A copy whose source is one (series, time, channels) array, with zeros after each series' end."""
+    batch, steps = collection.take(slice(None)), np.arange(collection.lengths.max())
+    xp = namespace(batch.values)
+    if len(batch.values) == len(batch) * len(steps) == batch.lengths.sum():
+        return replace(collection, source=batch.values.reshape(len(batch), len(steps), -1).copy())
+    source = xp.zeros((len(batch), len(steps), batch.channels), batch.values.dtype)
+    series, step = np.nonzero(steps < batch.lengths[:, None])
+    source[xp.asarray(series), xp.asarray(step)] = batch.values[xp.asarray(batch.starts[series] + step)]
+    return replace(collection, source=source)
+
+
+def in_callers_values(values: Array, original: Collection) -> Array:
+    """Undo the scale and offset that `harmonize` gave `original`, on an array whose last axis is channels."""
+    if original.offset is None and original.scale == 1:
+        return values
+    restored, dtype = values.astype(FLOAT64) / original.scale, original.dtype
+    if original.offset is not None:
+        restored = restored + namespace(values).asarray(original.offset)
+        spread, size = original.peak / original.scale, float(np.abs(original.offset).max())
+        if size > SWAMPING * spread or not 1e-30 < size + spread < 1e38:
+            dtype = FLOAT64
+    return restored.astype(dtype, copy=False)
+
+
+class Refiner:
+    """Averages series of a collection that the workplace holds."""
+
+    def __init__(self, place: Workplace, collection: Collection) -> None:
+        self.place, self.collection = place, collection
+        self.planes = collection.channels if place.options.independent else 1  # each has paths of its own
+        self.series = by_channel(place.batch(collection)) if self.planes > 1 else place.batch(collection)
+
+    def refine(
+        self, starts: Collection, team: Memberships, max_iter: int, tol: float, advance: Tick, priced: bool = True
+    ) -> Refined:
+        """Each average stops by itself. `advance` gets max_iter for each, and costs are final only if `priced`."""
+        result = Refined(padded(starts), np.full(len(starts), np.nan), np.zeros(len(starts), np.int64))
+        if self.collection.lengths.min() < self.collection.lengths.max():
+            order = np.lexsort((self.collection.lengths[team.members], team.owners))
+            team = Memberships(*(column[order] for column in team))
+        active, xp = np.arange(len(starts)), namespace(self.series.values)
+        current = _Round(self, result.averages, team)
+        for done in range(max_iter):
+            costs, means = current.step(advance)
+            # Two equal costs end it too, unless tol is 0.
+            moving = ~(abs(result.costs[active] - costs) <= tol * costs) | (tol == 0)
+            result.costs[active] = costs
+            result.iterations[active[moving]] += 1
+            if moving.all():
+                current.values[...] = means
+                continue
+            advance((max_iter - done - 1) * int((~moving).sum()))
+            result.averages.source[xp.asarray(active)] = current.averages(current.values)
+            if not moving.any():
+                return result
+            active, team = active[moving], team.of(moving)
+            going = replace(current.collection, source=current.averages(means)).subset(np.flatnonzero(moving))
+            current = _Round(self, going, team)
+        result.averages.source[xp.asarray(active)] = current.averages(current.values)
+        if priced:
+            result.costs[active] = current.costs()
+        return result
+
+
+class _Round:
+    """Averages that are still moving, with the tiles and aligners of their members."""
+
+    def __init__(self, refiner: Refiner, averages: Collection, team: Memberships) -> None:
+        self.place, self.collection, self.team, self.planes = refiner.place, averages, team, refiner.planes
+        self.members = refiner.collection
+        count, rows, channels = averages.source.shape
+        by_plane = averages.source.reshape(count, rows, self.planes, -1).transpose(2, 0, 1, 3)
+        self.values = by_plane.copy(order="C").reshape(self.planes * count, rows, channels // self.planes)
+        lengths, plane = np.tile(averages.lengths, self.planes), np.arange(self.planes)[:, None]
+        flat = self.values.reshape(len(lengths) * rows, -1)
+        self.x = Batch(flat, np.arange(len(lengths)) * rows, lengths, self.place.options.window.radii(lengths))
+        self.owners = (plane * count + team.owners).ravel()
+        self.y = refiner.series.select((plane * len(self.members) + team.members).ravel())
+        self.weights = self.place.backend.receive(np.tile(team.weights, self.planes))
+        self.parts = self.place.split(self.x, self.owners, self.y, self.members)
+        self.aligners: list[Any] = [None] * len(self.parts)
+
+    def averages(self, values: Array) -> Array:
+        """From the layout of `self.values` to (averages, time, channels)."""
+        count, rows = len(self.collection), values.shape[1]
+        return values.reshape(self.planes, count, rows, -1).transpose(1, 2, 0, 3).reshape(count, rows, -1)
+
+    def step(self, advance: Tick) -> tuple[np.ndarray, Array]:
+        """The cost of each average as it stands, and the next values."""
+        costs: list[Any] = [None] * len(self.parts)
+        sums: list[Any] = [None] * len(self.parts)
+
+        def work(number: int, tick: Tick) -> None:
+            part = self.parts[number]
+            if self.aligners[number] is None:
+                self.aligners[number] = self.place.aligner(self.x, self.owners, self.y, part)
+            costs[number], crossings = self.aligners[number].paths(tick)
+            sums[number] = self.aligners[number].matched_sums(crossings, self.weights[part.pairs])
+
+        share = len(self.collection) / len(self.y)
+        self.place.run(work, len(self.parts), lambda pairs: advance(pairs * share))
+        xp, total = namespace(self.values), sums[0]
+        if total.shape[:2] != self.values.shape[:2] or len(self.parts) > 1:
+            total = xp.zeros((*self.values.shape[:2], total.shape[2]), FLOAT64)
+            for part, addend in zip(self.parts, sums, strict=True):
+                total[part.owners, : addend.shape[1]] += addend
+        weight = total[:, :, -1:]
+        if self.x.lengths.min() < self.values.shape[1]:
+            weight = weight + (weight == 0)  # past an average's end
+        means = (total[:, :, :-1] / weight).astype(self.values.dtype, copy=False)
+        return self._totals(costs), means
+
+    def costs(self) -> np.ndarray:
+        costs: list[Any] = [None] * len(self.parts)
+
+        def work(number: int, tick: Tick) -> None:
+            pairs = self.parts[number].pairs
+            x, y = self.x.select(self.owners[pairs]), self.y.select(pairs)
+            costs[number] = self.place.backend.costs(x, y, Layout.MATCHED, tick)
+
+        self.place.run(work, len(self.parts), lambda _: None)
+        return self._totals(costs)
+
+    def _totals(self, parts: list[Array]) -> np.ndarray:
+        costs = np.concatenate([to_host(part) for part in parts], dtype=FLOAT64)
+        if self.planes > 1:
+            costs = np.sqrt(costs).reshape(self.planes, -1).sum(axis=0) ** 2
+        totals = np.bincount(self.team.owners, self.team.weights * costs)
+        if totals.max() == np.inf:
+            raise ValueError(overflow_message(self.members.dtype, self.members.peak))
+        return totals

@@ -7,6 +7,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ import numpy as np
 import nvidia
 from cuda.bindings import nvrtc
 
-from gpudtw.backends.cuda import path_plans, paths, plans
+from gpudtw.backends.cuda import path_plans, paths, plans, soft_plans
 from gpudtw.backends.cuda.source import COMPILER_OPTIONS, instance, source_of
 
 REPORT = Path(__file__).parents[1] / "build" / "kernel-report.json"
@@ -42,6 +43,9 @@ def kernels() -> Iterator[tuple[str, float | None]]:
                     instance("band", dtype, width, shapes.band_steps, multichannel, plans.ANY_WALLS),
                     in_band,
                 )
+        yield instance("soft_planes", dtype), None
+        variants = product((False, True), repeat=3)
+        yield from {name: None for flags in variants for name in soft_plans.kernel_names(dtype, *flags)}.items()
     yield from ((name, None) for name in path_kernels())
 
 

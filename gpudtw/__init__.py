@@ -10,6 +10,7 @@ from gpudtw.evaluation import LeaveOneOut, WindowSelection, leave_one_out, selec
 from gpudtw.files import load
 from gpudtw.neighbors import Neighbors, kneighbors, radius_neighbors
 from gpudtw.normalization import znormalize
+from gpudtw.soft import soft_alignment, soft_dtw, soft_dtw_grad, soft_pairwise
 from gpudtw.synthesis import synthesize
 
 if TYPE_CHECKING:
@@ -41,6 +42,10 @@ __all__ = [
     "pairwise",
     "radius_neighbors",
     "select_window",
+    "soft_alignment",
+    "soft_dtw",
+    "soft_dtw_grad",
+    "soft_pairwise",
     "synthesize",
     "znormalize",
 ]

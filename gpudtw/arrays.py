@@ -25,6 +25,10 @@ def is_cupy(value: object) -> bool:
     return hasattr(type(value), "__cuda_array_interface__") and hasattr(value, "get")
 
 
+def is_out_of_memory(error: Exception) -> bool:
+    return isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError"  # torch's is a RuntimeError
+
+
 def namespace(array: Array) -> Any:
     return gpu_library.cupy() if is_cupy(array) else np
 
@@ -106,6 +110,10 @@ class Home:
             with gpu_library.cupy().cuda.Device(self.gpu), self.stream:
                 yield
 
+    def on(self, gpu: int | None) -> "Home":
+        """Where to allocate on a device that may not be the caller's."""
+        return self if gpu == self.gpu else Home(gpu=gpu)
+
     def empty(self, shape: tuple[int, ...], dtype: np.dtype) -> Array:
         """A NumPy or CuPy array to fill and then `deliver`."""
         if self.gpu is None:
@@ -114,6 +122,12 @@ class Home:
             return gpu_library.cupy().empty(shape, dtype)
         torch = sys.modules["torch"]  # its allocator may be holding all the card's free memory
         return view(torch.empty(shape, dtype=getattr(torch, dtype.name), device=self.torch_device))
+
+    def upload(self, array: np.ndarray) -> Array:
+        """A CuPy copy in memory from the caller's allocator, without waiting for the GPU."""
+        if self.torch_device is None:
+            return gpu_library.cupy().asarray(array)
+        return view(sys.modules["torch"].from_numpy(array).pin_memory().to(self.torch_device, non_blocking=True))
 
     def deliver(self, array: Array) -> Any:
         """`array` in the caller's library, on the caller's device."""

@@ -122,11 +122,7 @@ def pairwise(
         x, y = read_both(X, None if Y is X else Y, options.dtype)
         layout = Layout.TRIANGLE if x is y and not rotations else Layout.RECTANGLE
         shape = (layout.count(len(x), len(x)),) if condensed else (len(x), len(y))
-        if out is None:
-            advice = "Pass a memmap as out=, such as one from numpy.lib.format.open_memmap."
-            result = results.allocate(home, shape, x.dtype, advice)
-        else:
-            result = results.checked_out(out, shape, x.dtype, [x, y])
+        result = results.matrix(home, shape, out, x, y)
         holder = backends.holding(result)
 
         def place(tile: Layout, rows: np.ndarray, columns: np.ndarray, block: Array) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from gpudtw import gpu_library
-from gpudtw.arrays import Array, Home, is_cupy, is_tensor, namespace, view
+from gpudtw.arrays import Array, Home, is_cupy, is_out_of_memory, is_tensor, namespace, view
 from gpudtw.series import Collection
 
 ALWAYS_FITS = 1 << 26  # bytes; asking the system would take longer than a small call
@@ -16,10 +16,17 @@ def allocate(home: Home, shape: tuple[int, ...], dtype: np.dtype, advice: str = 
     require_room(home, shape, dtype, advice)
     try:
         return home.empty(shape, dtype)
-    except (MemoryError, RuntimeError) as error:  # torch reports a full card as a RuntimeError
-        if isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError":
+    except (MemoryError, RuntimeError) as error:
+        if is_out_of_memory(error):
             raise _refusal(home, shape, dtype, advice) from error
         raise
+
+
+def matrix(home: Home, shape: tuple[int, ...], out: Any, x: Collection, y: Collection) -> Array:
+    """A view of `out`, or without it a new array."""
+    if out is not None:
+        return checked_out(out, shape, x.dtype, [x, y])
+    return allocate(home, shape, x.dtype, "Pass a memmap as out=, such as one from numpy.lib.format.open_memmap.")
 
 
 def require_room(home: Home, shape: tuple[int, ...], dtype: np.dtype, advice: str = "") -> None:

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from gpudtw.arrays import Array
+from gpudtw.arrays import Array, Home
 from gpudtw.batch import Batch, Layout
+from gpudtw.softness import Derivatives
 
 # Reports pairs finished, or a fraction of one. It raises when the call has been cancelled.
 Tick: TypeAlias = Callable[[float], None]
@@ -104,6 +105,22 @@ class Backend(Protocol):
 
     def standardize(self, batch: Batch, result: Array) -> None:
         """Write `batch.values` with each series and channel at mean 0 and deviation 1. Padding is skipped."""
+
+    def soft(
+        self,
+        x: Batch,
+        y: Batch,
+        layout: Layout,
+        gamma: float,
+        home: Home,
+        values: Array,
+        wanted: Derivatives | None,
+        tick: Tick,
+    ) -> None:
+        """Fill `values`, shaped as by `costs` but for a triangle's diagonal, with soft-DTW, and fill `wanted`.
+
+        NaN in a series, or overflow, gives a value that is not finite. Scratch on a GPU comes from `home`.
+        """
 
     def aligner(self, x: Batch, owners: np.ndarray, y: Batch) -> Aligner:
         """For the pairs x[owners[p]], y[p]. `owners` is sorted."""

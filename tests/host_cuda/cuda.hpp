@@ -62,6 +62,16 @@ UNCHECKED inline unsigned ballot(int line, unsigned mask, bool vote) {
   return votes;
 }
 
+UNCHECKED inline bool any_in_block(int line, bool vote) {
+  static bool votes[2];  // threads reach the next barrier's vote before all have read this one's
+  static unsigned arrivals;
+  const unsigned threads = blockDim.x, turn = arrivals / threads % 2;
+  if (arrivals++ % threads == 0) votes[turn] = false;
+  votes[turn] |= vote;
+  meet_block(line);
+  return votes[turn];
+}
+
 // A parameter as "i4", "f8*", or "r16*" for a pointer to 16-byte records.
 template <typename P> UNCHECKED void describe(char*& text) {
   using T = std::remove_cv_t<std::remove_pointer_t<P>>;
@@ -94,3 +104,6 @@ template <typename... P> void call(void (*kernel)(P...), void** values) {
 #define __all_sync(mask, vote) (host::ballot(__LINE__, mask, vote) == (mask))
 #define __syncwarp() host::meet_warp(0xffffffffu, 0, __LINE__)
 #define __syncthreads() host::meet_block(__LINE__)
+#define __syncthreads_or(vote) host::any_in_block(__LINE__, vote)
+#define __log2f(x) log2f(x)
+#define __fdividef(a, b) (float(a) / (b))

@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from gpudtw.arrays import Array, to_host_briefly
-from gpudtw.backends.cpu import arrange, batched, bounds, wavefront
+from gpudtw.arrays import Array, Home, to_host_briefly
+from gpudtw.backends.cpu import arrange, batched, bounds, soft, wavefront
 from gpudtw.backends.cpu.recurrence import ROWS
 from gpudtw.backends.cpu.vectors import REGISTER_BITS, lane_count
 from gpudtw.backends.protocol import Aligner, Form, Tick, TileLimits
 from gpudtw.batch import Batch, Layout, Tables
 from gpudtw.series import TINY
+from gpudtw.softness import Derivatives
 
 MOST_SCRATCH_VECTORS = 1 << 15  # beyond the caches, the wavefront is as fast and needs far less
 CELLS_BETWEEN_TICKS = 1 << 29
@@ -85,6 +86,19 @@ class CpuBackend:
 
     def standardize(self, batch: Batch, result: Array) -> None:
         arrange.standardize(_frozen(batch.values), batch.starts, batch.lengths, result)
+
+    def soft(
+        self,
+        x: Batch,
+        y: Batch,
+        layout: Layout,
+        gamma: float,
+        home: Home,
+        values: Array,
+        wanted: Derivatives | None,
+        tick: Tick,
+    ) -> None:
+        soft.soft(_fields(x), _fields(y), layout, Tables.between(layout, x, y), gamma, values, wanted, tick)
 
     def aligner(self, x: Batch, owners: np.ndarray, y: Batch) -> Aligner:
         from gpudtw.backends.cpu.paths import CpuAligner  # it builds on this module

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from gpudtw.arrays import Array
-from gpudtw.backends.cuda import costs
+from gpudtw.arrays import Array, Home
+from gpudtw.backends.cuda import costs, soft
 from gpudtw.backends.cuda.cards import WARPS_A_BLOCK, Card
 from gpudtw.backends.cuda.paths import CudaAligner
 from gpudtw.backends.cuda.source import instance
 from gpudtw.backends.protocol import Form, Tick, TileLimits
 from gpudtw.batch import Batch, Layout
+from gpudtw.softness import Derivatives
 
 GAP_TILE = 64  # as in kernels/gaps.cu
 MOST_STREAMS = 6  # enough to keep the card busy while other threads transfer and store their tiles
@@ -96,6 +97,20 @@ class CudaBackend:
         starts, lengths = self.receive(batch.starts), self.receive(batch.lengths)
         arguments = batch.values, starts, lengths, len(batch), batch.channels, result
         self.card.launch(instance("standardize", result.dtype), len(batch) * batch.channels, *arguments)
+
+    def soft(
+        self,
+        x: Batch,
+        y: Batch,
+        layout: Layout,
+        gamma: float,
+        home: Home,
+        values: Array,
+        wanted: Derivatives | None,
+        tick: Tick,
+    ) -> None:
+        soft.soft(self.card, x, y, layout, gamma, home.on(self.card.index), values, wanted)
+        tick(layout.count(len(x), len(y)))
 
     def aligner(self, x: Batch, owners: np.ndarray, y: Batch) -> CudaAligner:
         return CudaAligner(self.card, x, owners, y)

@@ -1,0 +1,51 @@
+"""Chooses how many lanes share a soft-DTW pair, from a model of the time each choice would take."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from gpudtw.backends.cuda.cards import BLOCK
+from gpudtw.backends.cuda.source import instance
+from gpudtw.batch import Tables
+
+TILES = {4: (4, 8), 8: (4, 4)}  # rows and columns, by the bytes in a value
+GROUPS = (1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 16, 18, 21, 25, 32, 42, 64, 128)
+LONE_BLOCK = 1.4  # how much slower a block runs when no other hides its latency
+SEAM_STEP = 0.15  # the extra time of a step, if every lane reads and writes a seam
+
+
+class SoftPlan(NamedTuple):
+    forward: str
+    backward: str
+    group: int  # lanes a pair
+    columns: int  # in a tile
+    stacks: int  # tiles across a table
+    height: int  # tiles of one stack that meet the band
+    seam_size: int  # edges that pass between strips
+    seam_values: int  # a pair
+    border_values: int  # a pair
+
+
+def kernel_names(dtype: np.dtype, multichannel: bool, banded: bool, keep: bool) -> tuple[str, str]:
+    shape = *TILES[dtype.itemsize], multichannel, banded
+    return instance("soft_forward", dtype, *shape, keep), instance("soft_backward", dtype, *shape)
+
+
+@lru_cache(maxsize=1024)
+def choose(tables: Tables, dtype: np.dtype, channels: int, keep: bool, multiprocessors: int) -> SoftPlan:
+    rows, columns = TILES[dtype.itemsize]
+    levels, stacks = -(-tables.rows // rows), -(-tables.columns // columns)
+    height = min(levels, (tables.width + columns - 3) // rows + 2)
+
+    def time(group: int) -> float:
+        strips = -(-stacks // group)
+        steps = strips * (min(levels, height + (group - 1) * columns // rows) + 1) + stacks
+        blocks = -(-tables.pairs // (BLOCK // group))
+        return steps * (1 + SEAM_STEP / group * (strips > 1)) * max(-(-blocks // multiprocessors), LONE_BLOCK)
+
+    group = min(GROUPS, key=time)
+    seam_size = levels if group < stacks else 0
+    names = kernel_names(dtype, channels > 1, tables.banded, keep)
+    border_values = keep * height * stacks * (rows + columns + 1)
+    return SoftPlan(*names, group, columns, stacks, height, seam_size, seam_size * (rows + 1), border_values)

@@ -1,20 +1,25 @@
 """Soft-DTW (Cuturi and Blondel 2017) of one pair and of all pairs, with its derivatives."""
 
+import math
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from gpudtw import backends, results, soft_engine
+from gpudtw import backends, results, soft_engine, tiles
 from gpudtw.arrays import Array, Home
 from gpudtw.backends.protocol import Form
-from gpudtw.batch import Layout
-from gpudtw.options import Options, WindowOption, parse_flag
+from gpudtw.batch import Batch, Layout
+from gpudtw.options import Options, Window, WindowOption, parse_flag
 from gpudtw.progress import Progress
-from gpudtw.series import Collection, read_collection, read_series
+from gpudtw.series import Collection, plain_pair, read_collection, read_series
+from gpudtw.soft_engine import Matched
 from gpudtw.softness import Derivatives, parse_gamma
 
+Want: TypeAlias = Literal["value", "gradients", "alignment"]
+
 BLOCK_VALUES = 1 << 20
+SMALL_PAIR_CELLS = 1 << 22
 
 
 def soft_dtw(
@@ -136,28 +141,45 @@ def _subtract_means(matrix: Array, of_rows: Array, of_columns: Array) -> None:
         block -= (of_rows[first : first + rows, None] + of_columns) / 2
 
 
-def _pair(
-    x: Any, y: Any, gamma: Any, divergence: Any, options: Options, want: Literal["value", "gradients", "alignment"]
-) -> tuple[float, list[Any]]:
-    gamma, divergence, home = parse_gamma(gamma), parse_flag("divergence", divergence), Home.of(x, y)
+def _pair(x: Any, y: Any, gamma: Any, divergence: Any, options: Options, want: Want) -> tuple[float, list[Any]]:
+    gamma, divergence = parse_gamma(gamma), parse_flag("divergence", divergence)
+    pair = plain_pair(x, y, options) if options.device in ("auto", "cpu") and not options.progress else None
+    if pair and x.size * len(y) <= SMALL_PAIR_CELLS:  # the general route would take longer to set up
+        left, right = (_alone(side, options.window) for side in pair)
+        value, arrays = _evaluate(
+            Matched(backends.CPU, Home(), gamma), left, right, divergence, want, (x.shape, y.shape)
+        )
+        if math.isfinite(value[0]):
+            return float(value[0]), arrays
+    home = Home.of(x, y)
     with home.entered():
         sides = soft_engine.harmonized(read_series(x, "x"), read_series(y, "y"), options.dtype)
-        effort = soft_engine.effort(sides[0].channels, want != "value")
-        chosen = soft_engine.backend_for(*sides, 1, effort, options, home)
+        chosen = soft_engine.backend_for(
+            *sides, 1, soft_engine.effort(sides[0].channels, want != "value"), options, home
+        )
         with Progress(3 if divergence else 1, options.progress, "Soft-DTW") as progress, chosen.session() as backend:
-            matched = soft_engine.Matched(backend, home, gamma, tick=progress.advance)
-            left, right = (side.take(slice(0, 1), options.window) for side in sides)
-            left.values, right.values = backend.receive(left.values), backend.receive(right.values)
-            value, wanted, shapes = matched.empty(left), None, []
-            if want == "gradients":
-                shapes = [side.shape for side in sides]
-                wanted = Derivatives(*(matched.zeros(left, shape[0], left.channels) for shape in shapes))
-            elif want == "alignment":
-                shapes = [(len(left.values), len(right.values))]
-                wanted = Derivatives(alignment=matched.zeros(left, *shapes[0]))
-            (matched.fill_divergence if divergence else matched.fill)(left, right, value, wanted)
+            left, right = (tiles.by_length(side, options.window).batch(slice(0, 1), backend) for side in sides)
+            matched, shapes = Matched(backend, home, gamma, tick=progress.advance), (sides[0].shape, sides[1].shape)
+            value, arrays = _evaluate(matched, left, right, divergence, want, shapes)
             soft_engine.refuse_overflow(value, sides[0], len(left.values) + len(right.values))
-            arrays = (array for array in wanted or () if array is not None)
-            return float(value[0]), [
-                home.deliver(array.reshape(shape)) for array, shape in zip(arrays, shapes, strict=True)
-            ]
+            return float(value[0]), [home.deliver(array) for array in arrays]
+
+
+def _alone(series: np.ndarray, window: Window) -> Batch:
+    layout = np.array([[0], [len(series)], [window.radius(len(series))]])
+    return Batch(np.ascontiguousarray(series), layout[0], layout[1], layout[2])
+
+
+def _evaluate(
+    matched: Matched, x: Batch, y: Batch, divergence: bool, want: Want, shapes: tuple[tuple[int, ...], ...]
+) -> tuple[Array, list[Array]]:
+    """`shapes` are the series' own, with any padding."""
+    value, wanted, arrays = matched.empty(x), None, []
+    if want == "gradients":
+        arrays = [matched.zeros(x, *shape) for shape in shapes]
+        wanted = Derivatives(*(array.reshape(1, -1, x.channels) for array in arrays))
+    elif want == "alignment":
+        arrays = [matched.zeros(x, len(x.values), len(y.values))]
+        wanted = Derivatives(alignment=arrays[0])
+    (matched.fill_divergence if divergence else matched.fill)(x, y, value, wanted)
+    return value, [array[0] for array in arrays]

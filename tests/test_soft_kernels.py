@@ -12,8 +12,8 @@ from gpudtw import backends, gpu_library
 from gpudtw.arrays import Home, to_host
 from gpudtw.backends.cpu import CpuBackend
 from gpudtw.backends.cpu import soft as cpu_soft
-from gpudtw.backends.cpu.soft_vectors import load_at, store_at, two_to_fraction
-from gpudtw.backends.cpu.vectors import lane_count
+from gpudtw.backends.cpu.soft_vectors import store_run, two_to_fraction
+from gpudtw.backends.cpu.vectors import lane_count, load_run
 from gpudtw.backends.cuda import soft as cuda_soft
 from gpudtw.backends.cuda import soft_plans
 from gpudtw.backends.protocol import TileLimits
@@ -110,7 +110,7 @@ def test_the_vector_exponential_is_right_to_a_rounding(dtype):
     @njit
     def apply(values, lanes):
         for first in range(0, len(values), lanes):
-            store_at(values, first, two_to_fraction(load_at(values, first)))
+            store_run(values, first, two_to_fraction(load_run(values, first)))
 
     values = np.linspace(-0.5, 0.5, 4096, dtype=dtype)
     expected = np.exp2(values.astype(np.longdouble))

@@ -12,14 +12,13 @@ from typing import Any
 import numpy as np
 
 from gpudtw.backends.cpu import batched, soft_tables
-from gpudtw.backends.cpu.soft_rows import STRIPS_AT_ONCE, Shape
+from gpudtw.backends.cpu.soft_rows import LAG_BITS, STRIPS_AT_ONCE, Shape
 from gpudtw.backends.cpu.soft_tables import NOTES, Room
 from gpudtw.backends.cpu.vectors import VECTOR_BYTES, lane_count
 from gpudtw.backends.protocol import Tick
 from gpudtw.batch import Layout, Tables
 from gpudtw.softness import Derivatives
 
-LAG_BITS = 2  # a row that runs closer behind would wait for the stores of the one above
 STRIP_STEPS = 4  # starting a strip takes about as long as this many steps
 CACHE_BYTES = 1 << 19  # lines that outgrow it are slower
 STEPS_BETWEEN_TICKS = 1 << 23

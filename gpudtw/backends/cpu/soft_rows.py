@@ -15,17 +15,27 @@ import numpy as np
 
 from gpudtw.backends.cpu.jit import inlined
 from gpudtw.backends.cpu.soft_vectors import (
-    any_above,
-    load_at,
+    keep_branch,
     nearest_whole,
     split_exponent,
-    store_at,
+    store_run,
     two_to_fraction,
     two_to_whole,
     where_above,
 )
-from gpudtw.backends.cpu.vectors import infinite_outside, lanes_of, multiply_add, smaller, splat
+from gpudtw.backends.cpu.vectors import (
+    any_within,
+    infinite_outside,
+    lanes_of,
+    load_alike,
+    load_run,
+    multiply_add,
+    smaller,
+    splat,
+)
 
+LAG_BITS = 2  # a row that runs closer behind would wait for the stores of the one above
+LAG = 1 << LAG_BITS
 STRIPS_AT_ONCE = 4  # whose channels are summed together, to share the loads of y
 
 
@@ -58,24 +68,29 @@ def _faintest(like: Any) -> float:
 
 
 @inlined
-def sum_channels(shape: Shape, x: Any, y: Any, channels: int, begin: int, end: int, costs: Any) -> None:
-    """The point costs of STRIPS_AT_ONCE strips, step by step. `x` starts at the first one's samples."""
-    lanes = lanes_of(costs)
-    strip = channels * lanes
+def samples(x: Any, index: int, alike: bool) -> Any:
+    """Where all lanes have the same series, it is stored once."""
+    return load_alike(x, index) if alike else load_run(x, index * lanes_of(x))
+
+
+@inlined
+def sum_channels(shape: Shape, span: Any, x: Any, alike: bool, strip: int, y: Any, channels: int, costs: Any) -> None:
+    """The point costs of STRIPS_AT_ONCE strips from `strip` on, step by step."""
+    (begin, end), lanes = span, lanes_of(costs)
     for step in range(begin, end):
         at = place(shape, step)
         first = second = third = fourth = splat(costs, 0)
         for channel in range(channels):
-            column, row = load_at(y, at + channel * shape.line_size), channel * lanes
-            first = _add_square(load_at(x, row) - column, first)
-            second = _add_square(load_at(x, row + strip) - column, second)
-            third = _add_square(load_at(x, row + 2 * strip) - column, third)
-            fourth = _add_square(load_at(x, row + 3 * strip) - column, fourth)
+            column, row = load_run(y, at + channel * shape.line_size), strip * channels + channel
+            first = _add_square(samples(x, row, alike) - column, first)
+            second = _add_square(samples(x, row + channels, alike) - column, second)
+            third = _add_square(samples(x, row + 2 * channels, alike) - column, third)
+            fourth = _add_square(samples(x, row + 3 * channels, alike) - column, fourth)
         at = (step - begin) * STRIPS_AT_ONCE * lanes
-        store_at(costs, at, first)
-        store_at(costs, at + lanes, second)
-        store_at(costs, at + 2 * lanes, third)
-        store_at(costs, at + 3 * lanes, fourth)
+        store_run(costs, at, first)
+        store_run(costs, at + lanes, second)
+        store_run(costs, at + 2 * lanes, third)
+        store_run(costs, at + 3 * lanes, fourth)
 
 
 @inlined
@@ -94,16 +109,16 @@ def fill_strip(
     """
     (begin, end), (x, y, costs, first_cost, summed, sharpness), (mantissas, halvings) = span, points, line
     banded, top, lowest, diagonals = band
-    lanes, zero, floor = lanes_of(y), splat(y, 0), splat(y, _faintest(y) - 10)
+    lanes, zero, floor = lanes_of(y), splat(y, 0), splat(y, _faintest(y) - 14)
     left, left_halvings = splat(y, 1), splat(y, np.inf)
-    corner = load_at(mantissas, place(shape, begin - 1))
-    corner_halvings = smaller(origin, load_at(halvings, place(shape, begin - 1)))
+    corner = load_run(mantissas, place(shape, begin - 1))
+    corner_halvings = smaller(origin, load_run(halvings, place(shape, begin - 1)))
     for step in range(begin, end):
         at = place(shape, step)
         if summed:
-            cost = load_at(costs, first_cost + (step - begin) * STRIPS_AT_ONCE * lanes)
+            cost = load_run(costs, first_cost + (step - begin) * STRIPS_AT_ONCE * lanes)
         else:
-            gap = x - load_at(y, at)
+            gap = x - load_run(y, at)
             cost = gap * gap
         scaled = cost * sharpness
         whole = nearest_whole(scaled)
@@ -111,21 +126,25 @@ def fill_strip(
         if banded:
             whole = infinite_outside(whole, step - top, lowest, diagonals)
 
-        up, up_halvings = load_at(mantissas, at), load_at(halvings, at)
+        up, up_halvings = load_run(mantissas, at), load_run(halvings, at)
         least = smaller(smaller(corner_halvings, up_halvings), left_halvings)
         from_corner = corner * _aligned(least - corner_halvings, floor)
         up_factor, left_factor = _aligned(least - up_halvings, floor), _aligned(least - left_halvings, floor)
         total = multiply_add(left, left_factor, multiply_add(up, up_factor, from_corner))
         if shares is not None:
             each, note = splat(y, 1) / total, 3 * lanes * (step - begin)
-            store_at(shares, note, from_corner * each)
-            store_at(shares, note + lanes, up * up_factor * each)
-            store_at(shares, note + 2 * lanes, left * left_factor * each)
-        left, doublings = split_exponent(total * weight)
-        left_halvings = least + whole - doublings
+            store_run(shares, note, from_corner * each)
+            store_run(shares, note + lanes, up * up_factor * each)
+            store_run(shares, note + 2 * lanes, left * left_factor * each)
+        left, left_halvings = total * weight, least + whole
+        mantissa, doublings = split_exponent(left)
+        cell_halvings = left_halvings - doublings
         corner, corner_halvings = up, up_halvings
-        store_at(mantissas, at, where_above(rows, zero, left, up))
-        store_at(halvings, at, where_above(rows, zero, left_halvings, up_halvings))
+        store_run(mantissas, at, where_above(rows, zero, mantissa, up))
+        store_run(halvings, at, where_above(rows, zero, cell_halvings, up_halvings))
+        if step & (LAG - 1) == 0:  # normalising is most of the wait for the cell to the left
+            keep_branch()
+            left, left_halvings = mantissa, cell_halvings
 
 
 @inlined
@@ -145,17 +164,17 @@ def drain_strip(shape: Shape, span: Any, rows: Any, shares: Any, flows: Any) -> 
     first, last = end, begin - 1
     for step in range(end - 1, begin - 1, -1):
         at, note = place(shape, step), 3 * lanes * (step - begin)
-        from_below = load_at(flows, at)
+        from_below = load_run(flows, at)
         through = from_below + to_left
-        if any_above(through, faint):
+        if any_within(faint, through):
             first, last = step, max(last, step)
         through = where_above(through, faint, through, zero)
-        upwards = multiply_add(through, load_at(shares, note + lanes), to_corner)
-        store_at(flows, at, where_above(rows, zero, upwards, from_below))
-        to_corner, to_left = through * load_at(shares, note), through * load_at(shares, note + 2 * lanes)
-        store_at(shares, note, through)
+        upwards = multiply_add(through, load_run(shares, note + lanes), to_corner)
+        store_run(flows, at, where_above(rows, zero, upwards, from_below))
+        to_corner, to_left = through * load_run(shares, note), through * load_run(shares, note + 2 * lanes)
+        store_run(shares, note, through)
     at = place(shape, begin - 1)
-    store_at(flows, at, load_at(flows, at) + to_corner)
+    store_run(flows, at, load_run(flows, at) + to_corner)
     return first, last + 1
 
 
@@ -164,8 +183,8 @@ def add_pulls(shape: Shape, span: Any, begin: int, shares: Any, x: Any, y: Any, 
     """Add each cell's flow times its gap, in one channel, to its column. Returns the sums of the rows."""
     x_pulls = splat(y, 0)
     for step in range(span[1] - 1, span[0] - 1, -1):
-        at, flow = place(shape, step), load_at(shares, 3 * lanes_of(y) * (step - begin))
-        gap = x - load_at(y, at)
+        at, flow = place(shape, step), load_run(shares, 3 * lanes_of(y) * (step - begin))
+        gap = x - load_run(y, at)
         x_pulls = multiply_add(flow, gap, x_pulls)
-        store_at(y_pulls, at, multiply_add(flow, gap, load_at(y_pulls, at)))
+        store_run(y_pulls, at, multiply_add(flow, gap, load_run(y_pulls, at)))
     return x_pulls

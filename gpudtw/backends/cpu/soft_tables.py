@@ -20,10 +20,11 @@ from gpudtw.backends.cpu.soft_rows import (
     drain_strip,
     fill_strip,
     place,
+    samples,
     sum_channels,
 )
-from gpudtw.backends.cpu.soft_vectors import load_at, store_at
-from gpudtw.backends.cpu.vectors import as_integers, infinite_outside, lanes_of, splat
+from gpudtw.backends.cpu.soft_vectors import store_run
+from gpudtw.backends.cpu.vectors import as_integers, infinite_outside, lanes_of, load_run, splat
 
 # Vectors in `Room.notes`. The last three hold integers.
 SHARPNESS, ORIGIN, ROWS, PULLS, LOWEST, DIAGONALS, PACKED = range(7)
@@ -53,6 +54,7 @@ class Extent(NamedTuple):
     lowest: int
     highest: int
     banded: bool
+    alike: bool  # every lane has the same row of the same series
 
 
 @kernel
@@ -105,7 +107,7 @@ def peaks(values: Any, starts: Any, lengths: Any) -> np.ndarray:
 def _descend(x: Any, y: Any, own: Any, gamma: float, shape: Shape, room: Room, stages: Any, values: Any) -> Extent:
     extent = _measure(x, y, own, gamma, shape, room)
     if stages[0] == 0:
-        _pack(x, y, own, shape, room)
+        _pack(x, y, own, shape, room, extent.alike)
         room.mantissas[:], room.halvings[:] = 1, np.inf
     for segment in range(stages[0], min(stages[1], shape.segments)):
         if room.checkpoints.size and segment * shape.segment < extent.strips:
@@ -136,13 +138,13 @@ def _measure(x: Any, y: Any, own: Any, gamma: float, shape: Shape, room: Room) -
     """Note each lane's sharpness and band. Spare lanes repeat the last pair."""
     lanes, integers = lanes_of(room.notes), as_integers(room.notes)
     rows = columns = lowest = highest = 0
-    banded = False
+    banded, alike = False, shape.group == 1
     for pair in range(shape.pairs):
         row, column = own[min(pair, len(own) - 1), 0], own[min(pair, len(own) - 1), 1]
         n, m, radius = x[2][row], y[2][column], max(x[3][row], y[3][column])
         low, high = -radius - max(0, n - m), radius + max(0, m - n)
         rows, columns, lowest, highest = max(rows, n), max(columns, m), min(lowest, low), max(highest, high)
-        banded |= radius < min(n, m) - 1
+        banded, alike = banded or radius < min(n, m) - 1, alike and row == own[0, 0]
         sharpness = _sharpness(gamma, x[4][row] + y[4][column], (n + m) * x[0].shape[1], room.notes)
         for behind in range(shape.group):
             lane = _lane(shape, behind, pair)
@@ -150,7 +152,7 @@ def _measure(x: Any, y: Any, own: Any, gamma: float, shape: Shape, room: Room) -
             room.notes[ORIGIN * lanes + lane] = np.inf if behind else 0
             integers[LOWEST * lanes + lane] = low + behind + (behind << shape.lag_bits)
             integers[DIAGONALS * lanes + lane] = high - low
-    return Extent(-(-rows // shape.group), columns, lowest, highest, banded)
+    return Extent(-(-rows // shape.group), columns, lowest, highest, banded, alike)
 
 
 @inlined
@@ -166,19 +168,15 @@ def _sharpness(gamma: float, widest_gap: float, terms: int, like: Any) -> float:
 
 
 @inlined
-def _pack(x: Any, y: Any, own: Any, shape: Shape, room: Room) -> None:
+def _pack(x: Any, y: Any, own: Any, shape: Shape, room: Room, alike: bool) -> None:
     """Steps beyond a series keep what an earlier one left there. No value depends on them."""
     if room.flows.size:  # but a NaN times no flow would spoil a gradient
         room.x[:], room.y[:] = 0, 0
     lanes, channels, packed = lanes_of(room.x), x[0].shape[1], as_integers(room.notes)[PACKED * lanes_of(room.x) :]
-    alike = shape.group == 1
-    for pair in range(len(own)):
-        alike &= own[pair, 0] == own[0, 0]
     if alike:
         series = x[0][x[1][own[0, 0]] :]
-        for step in range(x[2][own[0, 0]]):
-            for channel in range(channels):
-                store_at(room.x, (step * channels + channel) * lanes, splat(room.x, series[step, channel]))
+        for index in range(np.uintp(x[2][own[0, 0]] * channels)):
+            room.x[index] = series.flat[index]
     for pair in range(len(own)):
         row, column = own[pair, 0], own[pair, 1]
         series = x[0][x[1][row] :]
@@ -208,11 +206,11 @@ def _steps(shape: Shape, extent: Extent, strip: int, reach: int) -> tuple[int, i
 def _rows_inside(x: Any, own: Any, shape: Shape, room: Room) -> Any:
     """For each lane, how many rows of its table lie at or below its row of the first strip."""
     at = ROWS * lanes_of(room.notes)
-    store_at(room.notes, at, splat(room.notes, 0))
+    store_run(room.notes, at, splat(room.notes, 0))
     for pair in range(len(own)):
         for behind in range(shape.group):
             as_integers(room.notes)[at + _lane(shape, behind, pair)] = x[2][own[pair, 0]] - behind
-    return load_at(as_integers(room.notes), at)
+    return load_run(as_integers(room.notes), at)
 
 
 @inlined
@@ -220,17 +218,17 @@ def _fill_segment(
     x: Any, own: Any, shape: Shape, room: Room, extent: Extent, segment: int, reach: int, shares: Any | None
 ) -> None:
     lanes, channels, integers = lanes_of(room.x), x[0].shape[1], as_integers(room.notes)
-    heights, sharpness = _rows_inside(x, own, shape, room), load_at(room.notes, SHARPNESS * lanes)
+    heights, sharpness = _rows_inside(x, own, shape, room), load_run(room.notes, SHARPNESS * lanes)
     first, costs_begin = segment * shape.segment, 0
     for strip in range(first, min(first + shape.segment, extent.strips)):
         span, turn, top = _steps(shape, extent, strip, reach), strip % STRIPS_AT_ONCE, strip * shape.group
         if channels > 1 and turn == 0:
             costs_begin, end = span[0], _steps(shape, extent, strip + STRIPS_AT_ONCE - 1, reach)[1]
-            sum_channels(shape, room.x[strip * channels * lanes :], room.y, channels, costs_begin, end, room.costs)
+            sum_channels(shape, (costs_begin, end), room.x, extent.alike, strip, room.y, channels, room.costs)
         first_cost = ((span[0] - costs_begin) * STRIPS_AT_ONCE + turn) * lanes
-        points = load_at(room.x, strip * lanes), room.y, room.costs, first_cost, channels > 1, sharpness
-        band = extent.banded, top, load_at(integers, LOWEST * lanes), load_at(integers, DIAGONALS * lanes)
-        origin = splat(room.x, np.inf) if strip else load_at(room.notes, ORIGIN * lanes)
+        points = samples(room.x, strip, extent.alike), room.y, room.costs, first_cost, channels > 1, sharpness
+        band = extent.banded, top, load_run(integers, LOWEST * lanes), load_run(integers, DIAGONALS * lanes)
+        origin = splat(room.x, np.inf) if strip else load_run(room.notes, ORIGIN * lanes)
         rows, line = _present(room, heights, top), (room.mantissas, room.halvings)
         if shares is None:
             fill_strip(shape, span, points, rows, band, line, origin, None)
@@ -240,7 +238,7 @@ def _fill_segment(
 
 @inlined
 def _present(room: Room, heights: Any, top: int) -> Any:
-    """Positive in the lanes whose table has a row in the strip at `top`."""
+    """Infinite in the lanes whose table has a row in the strip at `top`, and 0 in the others."""
     return infinite_outside(splat(room.x, 0), top, heights, splat(heights, np.iinfo(np.int32).max))
 
 
@@ -290,7 +288,7 @@ def _ascend(
     for strip in range(min(first + shape.segment, extent.strips) - 1, first - 1, -1):
         span, shares = _steps(shape, extent, strip, reach), room.shares[_first_share(shape, strip) :]
         live = drain_strip(shape, span, _present(room, heights, strip * shape.group), shares, room.flows)
-        _write_strip(x, own, shape, room, strip, live, span[0], shares, wanted)
+        _write_strip(x, own, shape, room, extent, strip, live, span[0], shares, wanted)
         remaining = live[1]
         for pair in range(len(own)):
             if x[2][own[pair, 0]] <= strip * shape.group:  # its flow has yet to start
@@ -300,14 +298,23 @@ def _ascend(
 
 @inlined
 def _write_strip(
-    x: Any, own: Any, shape: Shape, room: Room, strip: int, live: Any, begin: int, shares: Any, wanted: Any
+    x: Any,
+    own: Any,
+    shape: Shape,
+    room: Room,
+    extent: Extent,
+    strip: int,
+    live: Any,
+    begin: int,
+    shares: Any,
+    wanted: Any,
 ) -> None:
     x_gradients, y_gradients, alignments = wanted
     lanes, channels, top = lanes_of(shares), x[0].shape[1], strip * shape.group
     for channel in range(channels if x_gradients.size or y_gradients.size else 0):
-        samples, line = load_at(room.x, (strip * channels + channel) * lanes), channel * shape.line_size
-        pulls = add_pulls(shape, live, begin, shares, samples, room.y[line:], room.y_pulls[line:])
-        store_at(room.notes, PULLS * lanes, pulls + pulls)
+        rows, line = samples(room.x, strip * channels + channel, extent.alike), channel * shape.line_size
+        pulls = add_pulls(shape, live, begin, shares, rows, room.y[line:], room.y_pulls[line:])
+        store_run(room.notes, PULLS * lanes, pulls + pulls)
         for pair in range(len(own) if x_gradients.size else 0):
             for behind in range(min(shape.group, x[2][own[pair, 0]] - top)):
                 pull = room.notes[np.uintp(PULLS * lanes + _lane(shape, behind, pair))]

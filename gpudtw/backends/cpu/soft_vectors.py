@@ -1,4 +1,4 @@
-"""The vector operations that soft-DTW adds: powers of two, and vectors at any offset of a flat array."""
+"""The vector operations that soft-DTW adds, chiefly powers of two."""
 
 import math
 import operator
@@ -15,11 +15,6 @@ from gpudtw.backends.cpu.vectors import Vector, _define_operator
 DEGREES = {32: 6, 64: 11}  # of the polynomial for 2 ** x, whose error is then below half a rounding
 
 _define_operator(operator.truediv, "fdiv")
-
-
-def _pointer(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
-    data = context.make_array(array_type)(context, builder, array).data
-    return builder.bitcast(builder.gep(data, [index]), context.get_value_type(Vector(array_type.dtype)).as_pointer())
 
 
 def _call(builder: Any, vector: Vector, name: str, *args: Any) -> Any:
@@ -39,17 +34,12 @@ def _format(vector: Vector) -> tuple[Any, int, int]:
 
 
 @intrinsic
-def load_at(_: Any, array: Any, index: Any) -> Any:
+def store_run(_: Any, array: Any, index: Any, value: Any) -> Any:
+    """To adjacent elements, from a flat index on."""
+
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_pointer(context, builder, array, *args), align=4)
-
-    return Vector(array.dtype)(array, types.intp), emit
-
-
-@intrinsic
-def store_at(_: Any, array: Any, index: Any, value: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        builder.store(args[2], _pointer(context, builder, array, *args[:2]), align=4)
+        first = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
+        builder.store(args[2], builder.bitcast(first, args[2].type.as_pointer()), align=4)
         return context.get_dummy_value()
 
     return types.void(array, types.intp, Vector(array.dtype)), emit
@@ -66,12 +56,14 @@ def where_above(_: Any, value: Any, limit: Any, then: Any, otherwise: Any) -> An
 
 
 @intrinsic
-def any_above(_: Any, value: Any, limit: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        votes = builder.bitcast(builder.fcmp_ordered(">", *args), ir.IntType(value.count))
-        return builder.icmp_unsigned("!=", votes, votes.type(0))
+def keep_branch(_: Any) -> Any:
+    """Stops LLVM from turning the enclosing branch into a select, which would wait for both sides."""
 
-    return types.boolean(value, value), emit
+    def emit(context: Any, builder: Any, *_: Any) -> Any:
+        builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)
+        return context.get_dummy_value()
+
+    return types.void(), emit
 
 
 @intrinsic

@@ -20,7 +20,7 @@ from gpudtw.batch import Layout, Tables
 from gpudtw.softness import Derivatives
 
 STRIP_STEPS = 4  # starting a strip takes about as long as this many steps
-CACHE_BYTES = 1 << 19  # lines that outgrow it are slower
+CACHE_BYTES = 1 << 22  # lines that outgrow it are slower
 STEPS_BETWEEN_TICKS = 1 << 23
 
 

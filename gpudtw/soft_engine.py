@@ -15,6 +15,7 @@ from gpudtw.softness import Derivatives
 
 RECURRENCE_EFFORT = 20  # a cell takes as long as so many channels of a distance's
 BACKWARD_EFFORT = 3
+FEWEST_FOR_A_GPU = 4  # pairs; each gets one multiprocessor, which is about as fast as a core
 
 
 def effort(channels: int, backwards: bool = False) -> float:
@@ -31,6 +32,8 @@ def harmonized(x: Collection, y: Collection, dtype: np.dtype | None) -> tuple[Co
 
 def backend_for(x: Collection, y: Collection, pairs: int, times: float, options: Options, home: Home) -> Backend:
     """For so many pairs, whose cells each take `times` as long as a distance's."""
+    if options.device == "auto" and home.gpu is None and pairs < FEWEST_FOR_A_GPU:
+        return backends.CPU
     radius = options.window.radius(int(max(x.lengths.max(), y.lengths.max())))
     cells = Tables.of(Layout.RECTANGLE, x.lengths, y.lengths, radius).cells * pairs
     return backends.choose(options, home, backends.Job(cells * times, pairs, x, y))

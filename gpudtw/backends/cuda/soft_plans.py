@@ -12,7 +12,8 @@ from gpudtw.batch import Tables
 TILES = {4: (4, 8), 8: (4, 4)}  # rows and columns, by the bytes in a value
 GROUPS = (1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 16, 18, 21, 25, 32, 42, 64, 128)
 LONE_BLOCK = 1.4  # how much slower a block runs when no other hides its latency
-SEAM_STEP = 0.15  # the extra time of a step, if every lane reads and writes a seam
+# The extra time of a step if each lane had a pair of its own, so that no two accesses shared a sector.
+SCATTERED_SEAMS, SCATTERED_BORDERS = 0.8, 2.5
 
 
 class SoftPlan(NamedTuple):
@@ -42,7 +43,8 @@ def choose(tables: Tables, dtype: np.dtype, channels: int, keep: bool, multiproc
         strips = -(-stacks // group)
         steps = strips * (min(levels, height + (group - 1) * columns // rows) + 1) + stacks
         blocks = -(-tables.pairs // (BLOCK // group))
-        return steps * (1 + SEAM_STEP / group * (strips > 1)) * max(-(-blocks // multiprocessors), LONE_BLOCK)
+        scattered = SCATTERED_SEAMS * (strips > 1) + SCATTERED_BORDERS * keep
+        return steps * (1 + scattered / group) * max(-(-blocks // multiprocessors), LONE_BLOCK)
 
     group = min(GROUPS, key=time)
     seam_size = levels if group < stacks else 0

@@ -11,6 +11,7 @@ from gpudtw.files import load
 from gpudtw.neighbors import Neighbors, kneighbors, radius_neighbors
 from gpudtw.normalization import znormalize
 from gpudtw.soft import soft_alignment, soft_dtw, soft_dtw_grad, soft_pairwise
+from gpudtw.soft_averaging import soft_barycenter
 from gpudtw.synthesis import synthesize
 
 if TYPE_CHECKING:
@@ -43,6 +44,7 @@ __all__ = [
     "radius_neighbors",
     "select_window",
     "soft_alignment",
+    "soft_barycenter",
     "soft_dtw",
     "soft_dtw_grad",
     "soft_pairwise",

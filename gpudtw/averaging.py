@@ -69,7 +69,7 @@ def dba(
     home = Home.of(X, None if from_medoid else init)
     with home.entered():
         x = read_collection(X, "X")
-        x, shares, heaviest = _weighted(x, parse_weights(weights, len(x)))[:3]
+        x, shares, heaviest = weighted(x, parse_weights(weights, len(x)))[:3]
         x, start = harmonize(x, x if from_medoid else read_series(init, "init"), options.dtype)
         passes = max_iter + from_medoid * MEDOID_CANDIDATES // 3
         with path_engine.workplace(start, x, len(x), passes, options, home) as place:
@@ -107,7 +107,7 @@ def medoid(
     home = Home.of(X)
     with home.entered():
         x = read_collection(X, "X")
-        x, shares, _, indices = _weighted(x, parse_weights(weights, len(x)))
+        x, shares, _, indices = weighted(x, parse_weights(weights, len(x)))
         x = harmonize(x, x, options.dtype)[0]
         return int(indices[_most_central(x, x, shares, options, home)])
 
@@ -122,7 +122,7 @@ def sampled_medoid(x: Collection, shares: np.ndarray, rng: np.random.Generator, 
     return int(drawn[_most_central(x.subset(drawn), x, shares, options, home)])
 
 
-def _weighted(x: Collection, weights: np.ndarray) -> tuple[Collection, np.ndarray, float, np.ndarray]:
+def weighted(x: Collection, weights: np.ndarray) -> tuple[Collection, np.ndarray, float, np.ndarray]:
     """The series that count, their weights as shares of the heaviest, that weight, and their indices."""
     heaviest = float(weights.max())
     shares = weights / heaviest

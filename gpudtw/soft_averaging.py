@@ -1,0 +1,124 @@
+"""The soft-DTW barycenter: L-BFGS on the host, with each step's gradients computed as one batch."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from gpudtw import path_engine, soft_engine
+from gpudtw.arrays import Home, to_host
+from gpudtw.averaging import Average, weighted
+from gpudtw.backends.protocol import Tick
+from gpudtw.batch import Batch
+from gpudtw.options import Options, WindowOption
+from gpudtw.parameters import parse_count, parse_tolerance, parse_weights
+from gpudtw.progress import Progress
+from gpudtw.refinement import in_callers_values
+from gpudtw.series import Collection, read_collection, read_series
+from gpudtw.softness import Derivatives, parse_gamma
+
+
+def soft_barycenter(
+    X: Any,
+    *,
+    gamma: float = 1.0,
+    weights: Any = None,
+    init: Any = None,
+    max_iter: int = 100,
+    tol: float = 1e-5,
+    window: WindowOption = None,
+    dtype: Any = None,
+    device: Any = "auto",
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> Average:
+    """The series that minimises, locally, the weighted sum of its soft-DTW values with a collection.
+
+    Parameters
+    ----------
+    weights
+        One for each series, not negative. A series of weight 0 is left out.
+    init
+        A series to start from, which sets the result's length. By default the weighted mean of the
+        series, each stretched to their weighted mean length.
+    max_iter, tol
+        It stops once an iteration changes the cost by at most the share `tol`.
+
+    The other options are those of `soft_pairwise`.
+
+    Returns
+    -------
+    `.series`, of the input's kind; `.cost`, the weighted sum; and `.n_iter`.
+    """
+    options = Options.parse(window, "dependent", dtype, device, n_jobs, progress)
+    gamma, max_iter, tol = parse_gamma(gamma), parse_count("max_iter", max_iter, or_zero=True), parse_tolerance(tol)
+    home = Home.of(X, init)
+    with home.entered():
+        x = read_collection(X, "X")
+        x, shares, heaviest, _ = weighted(x, parse_weights(weights, len(x)))
+        x, first = soft_engine.harmonized(x, x if init is None else read_series(init, "init"), options.dtype)
+        passes = int(max_iter * soft_engine.effort(x.channels))
+        with path_engine.workplace(first, x, len(x), passes, options, home) as place:
+            objective = Objective(place, x, shares, gamma)
+            start = objective.stretched_mean() if init is None else to_host(first.take(slice(None)).values)
+            with Progress(max_iter, options.progress, "Soft barycenter") as bar:
+                series, cost, iterations = objective.minimise(start, max_iter, tol, bar.advance)
+        series = in_callers_values(series, x).reshape(-1, *x.shape[1:])
+        return Average(home.deliver(series), cost * heaviest, iterations)
+
+
+class Objective:
+    """The weighted sum of a centre's soft-DTW values with a collection. Centres are (time, channels) on the host."""
+
+    def __init__(self, place: path_engine.Workplace, collection: Collection, shares: np.ndarray, gamma: float) -> None:
+        self.backend, self.window, self.collection = place.backend, place.options.window, collection
+        self.matched = soft_engine.Matched(place.backend, place.home, gamma, place.options.threads())
+        order = np.argsort(collection.lengths, kind="stable")
+        self.members, self.shares = place.batch(collection).select(order), shares[order]
+        self.device_shares = self.backend.receive(self.shares[:, None, None])
+
+    def __call__(self, centre: np.ndarray) -> tuple[float, np.ndarray]:
+        """The sum and its gradient."""
+        layout = (np.full(len(self.members), number) for number in (0, len(centre), self.window.radius(len(centre))))
+        copies = Batch(self.backend.receive(np.ascontiguousarray(centre, self.collection.dtype)), *layout)
+        values, gradients = self.matched.empty(copies), self.matched.zeros(copies, *centre.shape)
+        self.matched.fill(copies, self.members, values, Derivatives(gradients))
+        soft_engine.refuse_overflow(values, self.collection, len(centre) + int(self.members.lengths[-1]))
+        return math.fsum(to_host(values) * self.shares), self._summed(gradients)
+
+    def stretched_mean(self) -> np.ndarray:
+        members, receive = self.members, self.backend.receive
+        length = round(np.average(members.lengths, weights=self.shares))
+        places = np.linspace(0, members.lengths - 1, length, axis=1)
+        before, after = (
+            members.values[receive(members.starts[:, None] + side(places).astype(np.int64))]
+            for side in (np.floor, np.ceil)
+        )
+        return self._summed(before + (after - before) * receive(places[:, :, None] % 1)) / self.shares.sum()
+
+    def minimise(self, start: np.ndarray, max_iter: int, tol: float, advance: Tick) -> tuple[np.ndarray, float, int]:
+        """The best centre found, its sum, and the iterations taken."""
+        from scipy.optimize import minimize
+
+        start, total = start.astype(np.float64), self.shares.sum()
+        first_cost, first_gradient = self(start)
+        best, least, iterations = start, first_cost, 0
+        # L-BFGS takes a first step of length 1 and counts costs below 1 as 1, so it works in the data's own unit.
+        unit = float(np.abs(first_gradient).max()) / total / 2
+
+        def scaled(shift: np.ndarray) -> tuple[float, np.ndarray]:
+            nonlocal best, least
+            centre = start + unit * shift.reshape(start.shape)
+            cost, gradient = self(centre) if shift.any() else (first_cost, first_gradient)
+            if cost < least:
+                best, least = centre, cost
+            return cost / total / unit / unit, gradient.ravel() / total / unit
+
+        if max_iter and unit * unit > 1e-100 * abs(first_cost):
+            limits = {"maxiter": max_iter, "maxfun": math.inf, "ftol": tol, "gtol": 0}
+            options = {"method": "L-BFGS-B", "jac": True, "callback": lambda _: advance(1), "options": limits}
+            iterations = int(minimize(scaled, np.zeros(start.size), **options).nit)
+        return best.astype(self.collection.dtype), least, iterations
+
+    def _summed(self, stack: Any) -> np.ndarray:
+        return to_host((stack * self.device_shares).sum(axis=0))

@@ -7,6 +7,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ import numpy as np
 import nvidia
 from cuda.bindings import nvrtc
 
-from gpudtw.backends.cuda import plans
+from gpudtw.backends.cuda import path_plans, paths, plans, soft_plans
 from gpudtw.backends.cuda.source import COMPILER_OPTIONS, instance, source_of
 
 REPORT = Path(__file__).parents[1] / "build" / "kernel-report.json"
@@ -44,6 +45,20 @@ def kernels() -> Iterator[tuple[str, float | None]]:
                     instance("band", dtype, width, shapes.band_steps, multichannel, plans.ANY_WALLS),
                     in_band,
                 )
+        yield instance("soft_planes", dtype), None
+        variants = product((False, True), repeat=3)
+        yield from {name: None for flags in variants for name in soft_plans.kernel_names(dtype, *flags)}.items()
+    yield from ((name, None) for name in path_kernels())
+
+
+def path_kernels() -> Iterator[str]:
+    for dtype in DTYPES:
+        yield instance("matched_sums", dtype)
+        for multichannel in (False, True):
+            width = path_plans.lane_width(dtype, multichannel)
+            yield from (instance(family, dtype, width, multichannel) for family in ("record_strips", "record_relay"))
+            yield instance("trace", dtype, width)
+            yield instance("fill_table", dtype, paths.TABLE_WIDTH, multichannel)
 
 
 def compile_kernel(name: str, architecture: str) -> tuple[bytes, str]:

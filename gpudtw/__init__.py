@@ -2,13 +2,18 @@
 
 from typing import TYPE_CHECKING, Any
 
+from gpudtw.alignment import Alignment, align, align_paired, cost_matrix
+from gpudtw.averaging import Average, dba, medoid
 from gpudtw.bounds import envelope, lower_bound
 from gpudtw.distances import distance, paired, pairwise
 from gpudtw.evaluation import LeaveOneOut, WindowSelection, leave_one_out, select_window
 from gpudtw.files import load
 from gpudtw.neighbors import Neighbors, kneighbors, radius_neighbors
 from gpudtw.normalization import znormalize
+from gpudtw.soft import soft_alignment, soft_dtw, soft_dtw_grad, soft_pairwise
+from gpudtw.soft_averaging import soft_barycenter
 from gpudtw.subsequence import Matches, StreamSearch, search
+from gpudtw.synthesis import synthesize
 
 if TYPE_CHECKING:
     from gpudtw.estimators import AdaptiveClassifier, KNeighborsClassifier, KNeighborsRegressor
@@ -17,6 +22,8 @@ __version__ = "0.1.0"
 
 __all__ = [
     "AdaptiveClassifier",
+    "Alignment",
+    "Average",
     "KNeighborsClassifier",
     "KNeighborsRegressor",
     "LeaveOneOut",
@@ -24,17 +31,28 @@ __all__ = [
     "Neighbors",
     "StreamSearch",
     "WindowSelection",
+    "align",
+    "align_paired",
+    "cost_matrix",
+    "dba",
     "distance",
     "envelope",
     "kneighbors",
     "leave_one_out",
     "load",
     "lower_bound",
+    "medoid",
     "paired",
     "pairwise",
     "radius_neighbors",
     "search",
     "select_window",
+    "soft_alignment",
+    "soft_barycenter",
+    "soft_dtw",
+    "soft_dtw_grad",
+    "soft_pairwise",
+    "synthesize",
     "znormalize",
 ]
 

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from gpudtw.arrays import Array
+from gpudtw.arrays import Array, Home
 from gpudtw.batch import Batch, Layout
+from gpudtw.softness import Derivatives
 
 # Reports pairs finished, or a fraction of one. It raises when the call has been cancelled.
 Tick: TypeAlias = Callable[[float], None]
@@ -36,6 +37,33 @@ class Query(NamedTuple):
     batch: Batch  # one series, already normalised if the stretches are to be
     envelope: Array  # (2, channels, steps), as in gpudtw/intervals.py
     normalize: bool
+
+
+class Paths(NamedTuple):
+    """Warping paths in a fixed shape.
+
+    crossings[pair, i] is the sum of the columns on either side of the step from row i - 1 to row i,
+    so row i matches columns (crossings[i] + 1) // 2 to crossings[i + 1] // 2. A pair whose cost
+    overflows has only zeros.
+    """
+
+    costs: Array
+    crossings: Array  # int32, (pairs, the most rows + 1)
+
+
+class Aligner(Protocol):
+    """Fixed pairs, which may be aligned again after the values of their rows have changed in place."""
+
+    def paths(self, tick: Tick) -> Paths: ...
+
+    def matched_sums(self, crossings: Array, weights: Array) -> Array:
+        """For each step of each x, the weighted sum of the samples that it matches, then of their number.
+
+        The result is float64, (len(x), the most rows, channels + 1), and is summed in a fixed order.
+        """
+
+    def fill_table(self, table: Array, tick: Tick) -> None:
+        """Write the only pair's accumulated costs. Cells outside the band become inf or stay as they are."""
 
 
 class Backend(Protocol):
@@ -96,3 +124,22 @@ class Backend(Protocol):
 
     def standardize(self, batch: Batch, result: Array) -> None:
         """Write `batch.values` with each series and channel at mean 0 and deviation 1. Padding is skipped."""
+
+    def soft(
+        self,
+        x: Batch,
+        y: Batch,
+        layout: Layout,
+        gamma: float,
+        home: Home,
+        values: Array,
+        wanted: Derivatives | None,
+        tick: Tick,
+    ) -> None:
+        """Fill `values`, shaped as by `costs` but for a triangle's diagonal, with soft-DTW, and fill `wanted`.
+
+        NaN in a series, or overflow, gives a value that is not finite. Scratch on a GPU comes from `home`.
+        """
+
+    def aligner(self, x: Batch, owners: np.ndarray, y: Batch) -> Aligner:
+        """For the pairs x[owners[p]], y[p]. `owners` is sorted."""

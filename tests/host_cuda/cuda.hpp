@@ -28,6 +28,9 @@ __forceinline__ int __float_as_int(float value) { return __builtin_bit_cast(int,
 __forceinline__ double __longlong_as_double(long long bits) { return __builtin_bit_cast(double, bits); }
 __forceinline__ long long __double_as_longlong(double value) { return __builtin_bit_cast(long long, value); }
 __forceinline__ int __popc(unsigned bits) { return __builtin_popcount(bits); }
+__forceinline__ unsigned __funnelshift_l(unsigned low, unsigned high, unsigned shift) {
+  return (uint64_t(high) << 32 | low) << (shift & 31) >> 32;
+}
 __forceinline__ double __fma_rn(double a, double b, double c) { return fma(a, b, c); }
 __forceinline__ float __fmaf_rn(float a, float b, float c) {
   const float result = fmaf(a, b, c);
@@ -57,6 +60,16 @@ UNCHECKED inline unsigned ballot(int line, unsigned mask, bool vote) {
   unsigned votes = 0;
   for (int other = 0; other < 32; other++) votes |= (mask >> other & board[other] & 1) << other;
   return votes;
+}
+
+UNCHECKED inline bool any_in_block(int line, bool vote) {
+  static bool votes[2];  // threads reach the next barrier's vote before all have read this one's
+  static unsigned arrivals;
+  const unsigned threads = blockDim.x, turn = arrivals / threads % 2;
+  if (arrivals++ % threads == 0) votes[turn] = false;
+  votes[turn] |= vote;
+  meet_block(line);
+  return votes[turn];
 }
 
 // A parameter as "i4", "f8*", or "r16*" for a pointer to 16-byte records.
@@ -91,3 +104,6 @@ template <typename... P> void call(void (*kernel)(P...), void** values) {
 #define __all_sync(mask, vote) (host::ballot(__LINE__, mask, vote) == (mask))
 #define __syncwarp() host::meet_warp(0xffffffffu, 0, __LINE__)
 #define __syncthreads() host::meet_block(__LINE__)
+#define __syncthreads_or(vote) host::any_in_block(__LINE__, vote)
+#define __log2f(x) log2f(x)
+#define __fdividef(a, b) (float(a) / (b))

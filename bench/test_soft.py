@@ -10,7 +10,7 @@ import gpudtw
 from bench.peers import channels_first
 from bench.workloads import random_walks
 
-PEER_CELLS = 3e6  # about a tenth of a second
+PEER_CELLS = 1.5e6  # about a twentieth of a second
 
 # name: rows, columns, length, channels, dtype, target
 MATRICES = {
@@ -31,7 +31,7 @@ MATRICES = {
 LOSSES = {
     "soft loss and gradient, 64 x 150 x 3": (64, 150, 3, 15),
     "soft loss and gradient, 32 x 24": (32, 24, 1, None),
-    "soft loss and gradient, 4 x 1000": (4, 1000, 1, None),
+    "soft loss and gradient, 2 x 1000": (2, 1000, 1, None),
     "soft loss and gradient, 16 x 100 x 64": (16, 100, 64, None),
 }
 

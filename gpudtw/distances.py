@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from gpudtw import backends, engine, results
+from gpudtw import engine, results
 from gpudtw.arrays import Array, Home, namespace
 from gpudtw.backends.cpu import small_pair_cost
-from gpudtw.backends.protocol import Form
 from gpudtw.batch import Layout
 from gpudtw.options import Mode, Options, WindowOption, parse_flag
 from gpudtw.rotations import least_over_rotations
@@ -123,12 +122,7 @@ def pairwise(
         layout = Layout.TRIANGLE if x is y and not rotations else Layout.RECTANGLE
         shape = (layout.count(len(x), len(x)),) if condensed else (len(x), len(y))
         result = results.matrix(home, shape, out, x, y)
-        holder = backends.holding(result)
-
-        def place(tile: Layout, rows: np.ndarray, columns: np.ndarray, block: Array) -> None:
-            form = Form.CONDENSED if condensed else Form.PLAIN if tile is layout else Form.MIRRORED
-            holder.place(holder.receive(block), rows, columns, result, form, len(y))
-
+        place = engine.into_matrix(result, layout, len(y))
         if rotations:
             least_over_rotations(x, y, options, home, place)
         else:
@@ -141,10 +135,5 @@ def pairwise(
 
 def _matched(x: Collection, y: Collection, options: Options, home: Home) -> Array:
     result = results.allocate(home, (len(x),), x.dtype)
-    holder = backends.holding(result)
-
-    def place(_: Layout, rows: np.ndarray, __: np.ndarray, block: Array) -> None:
-        result[holder.receive(rows)] = holder.receive(block)
-
-    engine.compute(x, y, Layout.MATCHED, options, home, place)
+    engine.compute(x, y, Layout.MATCHED, options, home, engine.into_vector(result))
     return result

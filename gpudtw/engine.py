@@ -8,7 +8,7 @@ import numpy as np
 
 from gpudtw import backends, tiles, workers
 from gpudtw.arrays import Array, Home
-from gpudtw.backends.protocol import Backend, Tick, TileLimits
+from gpudtw.backends.protocol import Backend, Form, Tick, TileLimits
 from gpudtw.batch import Layout
 from gpudtw.measuring import Measure
 from gpudtw.options import Options
@@ -89,10 +89,31 @@ def compute(x: Collection, y: Collection, layout: Layout, options: Options, home
         )
 
 
+def into_matrix(result: Array, layout: Layout, columns_in_all: int) -> Sink:
+    """A vector is filled as a condensed matrix. A triangle's diagonal is left to the caller."""
+    holder = backends.holding(result)
+
+    def place(tile: Layout, rows: np.ndarray, columns: np.ndarray, block: Array) -> None:
+        form = Form.CONDENSED if result.ndim == 1 else Form.PLAIN if tile is layout else Form.MIRRORED
+        holder.place(holder.receive(block), rows, columns, result, form, columns_in_all)
+
+    return place
+
+
+def into_vector(result: Array) -> Sink:
+    """For matched pairs."""
+    holder = backends.holding(result)
+
+    def place(_: Layout, rows: np.ndarray, __: np.ndarray, block: Array) -> None:
+        result[holder.receive(rows)] = holder.receive(block)
+
+    return place
+
+
 def refuse_overflow(distances: Array, collection: Collection, path_steps: int) -> Array:
     """Only huge values need the test, which stalls a GPU."""
-    worst = 8 * collection.peak * collection.peak * collection.channels * path_steps
-    if worst >= float(np.finfo(collection.dtype).max) and distances.size and float(distances.max()) == np.inf:
+    worst = 64 * collection.peak * collection.peak * collection.channels * path_steps
+    if worst >= float(np.finfo(collection.dtype).max) and distances.size and not float(distances.max()) < np.inf:
         raise ValueError(overflow_message(collection.dtype, collection.peak))
     return distances
 

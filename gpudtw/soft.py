@@ -6,9 +6,8 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from gpudtw import backends, results, soft_engine, tiles
-from gpudtw.arrays import Array, Home
-from gpudtw.backends.protocol import Form
+from gpudtw import backends, engine, results, soft_engine, tiles
+from gpudtw.arrays import Array, Home, namespace
 from gpudtw.batch import Batch, Layout
 from gpudtw.options import Options, Window, WindowOption, parse_flag
 from gpudtw.progress import Progress
@@ -109,24 +108,16 @@ def soft_pairwise(
         x = read_collection(X, "X")
         x, y = soft_engine.harmonized(x, x if Y is None or Y is X else read_collection(Y, "Y"), options.dtype)
         result = results.matrix(home, (len(x), len(y)), out, x, y)
-        layout, holder = Layout.TRIANGLE if x is y else Layout.RECTANGLE, backends.holding(result)
-
-        def place(tile: Layout, rows: np.ndarray, columns: np.ndarray, block: Array) -> None:
-            form = Form.PLAIN if tile is layout else Form.MIRRORED
-            holder.place(holder.receive(block), rows, columns, result, form, len(y))
+        layout, xp = Layout.TRIANGLE if x is y else Layout.RECTANGLE, namespace(result)
+        soft_engine.compute(x, y, layout, gamma, options, home, engine.into_matrix(result, layout, len(y)))
 
         def against_itself(side: Collection) -> Array:
-            values = holder.xp.empty(len(side), side.dtype)
-
-            def note(_: Layout, rows: np.ndarray, __: np.ndarray, block: Array) -> None:
-                values[holder.receive(rows)] = holder.receive(block)
-
-            soft_engine.compute(side, side, Layout.MATCHED, gamma, replace(options, progress=False), home, note)
+            values, quiet = xp.empty(len(side), side.dtype), replace(options, progress=False)
+            soft_engine.compute(side, side, Layout.MATCHED, gamma, quiet, home, engine.into_vector(values))
             return values
 
-        soft_engine.compute(x, y, layout, gamma, options, home, place)
         if x is y:
-            diagonal = holder.xp.arange(len(x))
+            diagonal = xp.arange(len(x))
             result[diagonal, diagonal] = own = against_itself(x)
         if divergence:
             _subtract_means(result, *((own, own) if x is y else map(against_itself, (x, y))))
@@ -161,7 +152,7 @@ def _pair(x: Any, y: Any, gamma: Any, divergence: Any, options: Options, want: W
             left, right = (tiles.by_length(side, options.window).batch(slice(0, 1), backend) for side in sides)
             matched, shapes = Matched(backend, home, gamma, tick=progress.advance), (sides[0].shape, sides[1].shape)
             value, arrays = _evaluate(matched, left, right, divergence, want, shapes)
-            soft_engine.refuse_overflow(value, sides[0], len(left.values) + len(right.values))
+            engine.refuse_overflow(value, sides[0], len(left.values) + len(right.values))
             return float(value[0]), [home.deliver(array) for array in arrays]
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gpudtw import path_engine, soft_engine
+from gpudtw import engine, path_engine, soft_engine
 from gpudtw.arrays import Home, to_host
 from gpudtw.averaging import Average, weighted
 from gpudtw.backends.protocol import Tick
@@ -83,7 +83,7 @@ class Objective:
         copies = Batch(self.backend.receive(np.ascontiguousarray(centre, self.collection.dtype)), *layout)
         values, gradients = self.matched.empty(copies), self.matched.zeros(copies, *centre.shape)
         self.matched.fill(copies, self.members, values, Derivatives(gradients))
-        soft_engine.refuse_overflow(values, self.collection, len(centre) + int(self.members.lengths[-1]))
+        engine.refuse_overflow(values, self.collection, len(centre) + int(self.members.lengths[-1]))
         return math.fsum(to_host(values) * self.shares), self._summed(gradients)
 
     def stretched_mean(self) -> np.ndarray:

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gpudtw import backends, results, tiles, workers
-from gpudtw.arrays import Array, Home, is_cupy, namespace
+from gpudtw.arrays import Array, Home, is_cupy
 from gpudtw.backends.protocol import Backend, Tick
 from gpudtw.batch import Batch, Layout, Tables
 from gpudtw.engine import Plan, Sink
 from gpudtw.options import Options
-from gpudtw.series import Collection, harmonize, overflow_message
+from gpudtw.series import Collection, harmonize
 from gpudtw.softness import Derivatives
 
 RECURRENCE_EFFORT = 20  # a cell takes as long as so many channels of a distance's
@@ -39,13 +39,6 @@ def backend_for(x: Collection, y: Collection, pairs: int, times: float, options:
     return backends.choose(options, home, backends.Job.between(cells * times, pairs, x, y))
 
 
-def refuse_overflow(values: Array, collection: Collection, steps: int) -> None:
-    """Only huge values need the test, which stalls a GPU."""
-    worst = 64 * collection.peak * collection.peak * collection.channels * steps
-    if worst >= float(np.finfo(collection.dtype).max) and not bool(namespace(values).isfinite(values).all()):
-        raise ValueError(overflow_message(collection.dtype, collection.peak))
-
-
 def compute(
     x: Collection, y: Collection, layout: Layout, gamma: float, options: Options, home: Home, sink: Sink
 ) -> None:
@@ -60,8 +53,7 @@ def compute(
         shape = (len(measure.x),) if layout is Layout.MATCHED else (len(measure.x), len(measure.y))
         values = backend.xp.zeros(shape, x.dtype)
         backend.soft(measure.x, measure.y, tile.layout, gamma, home, values, None, tick)
-        refuse_overflow(values, x, plan.shape.rows + plan.shape.columns)
-        sink(tile.layout, rows.indices(tile.rows), columns.indices(tile.columns), values)
+        sink(tile.layout, rows.indices(tile.rows), columns.indices(tile.columns), plan.checked(values))
 
     limits = backend.tile_limits(x.dtype, x.channels)
     limits = limits._replace(least_cells=limits.least_cells / times, most_cells=limits.most_cells / times)

@@ -89,12 +89,26 @@ def test_cpu_shapes_stages_and_threads(monkeypatch, dtype, channels, window):
         monkeypatch.setattr(cpu_soft, "STEPS_BETWEEN_TICKS", steps)
         for index in range(lane_count(np.dtype(dtype)).bit_length()):
 
-            def plan(tables, dtype, _, index=index):
+            def plan(tables, dtype, *_, index=index):
                 return [(tables.pairs, list(cpu_soft._shapes(tables, lane_count(dtype)))[index])]
 
             monkeypatch.setattr(cpu_soft, "plan", plan)
             outcomes.append(everything(X, Y, window))
     assert_right_and_alike(outcomes, X, Y, window)
+
+
+@pytest.mark.parametrize(("dtype", "channels", "window"), KINDS)
+def test_nan_reaches_its_own_value_and_no_other(cupy, dtype, channels, window):
+    X = stack(7, 21, channels, dtype)
+    spoiled = X.copy()
+    spoiled[[0, 2, 4], [0, 11, 20], -1] = np.nan
+    x, y = (read_collection(X, "X").take(slice(None), Window.parse(window)) for _ in range(2))
+    x.values, y.values = (cupy.asarray(side.reshape(-1, channels)) for side in (spoiled, X))
+    matched = Matched(backends.holding(x.values), Home.of(x.values), 0.1)
+    for sides in ((x, y), (y, x)):
+        values = matched.empty(x)
+        matched.fill(*sides, values)
+        assert np.flatnonzero(np.isnan(values.get())).tolist() == [0, 2, 4]
 
 
 def test_cpu_tiles_change_no_bit(monkeypatch):
@@ -132,6 +146,10 @@ def test_cpu_memory():
     gpudtw.soft_dtw_grad(x[:9], y[:9], device="cpu"), gpudtw.soft_dtw(x[:9], y[:9], device="cpu")
     assert peak_bytes(lambda: gpudtw.soft_dtw(x, y, device="cpu")) < 20 * x.nbytes
     assert peak_bytes(lambda: gpudtw.soft_dtw_grad(x, y, device="cpu")) < len(y) * x.nbytes / 5
+    X = stack(16, 2000)
+    batch = read_collection(X, "X").take(slice(None))
+    matched, wanted = Matched(backends.CPU, Home(), 1.0), Derivatives(np.zeros((16, 2000, 1)))
+    assert peak_bytes(lambda: matched.fill(batch, batch, np.empty(16), wanted)) < 2000 * X.nbytes / 50
     zeros, ones = np.zeros(100_000), np.ones(100_000)
     assert peak_bytes(lambda: gpudtw.soft_dtw_grad(zeros, ones, window=2, device="cpu")) < 25 * zeros.nbytes
 

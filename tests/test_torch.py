@@ -187,6 +187,7 @@ def test_work_queues_on_the_current_stream_without_a_wait(card):
     with torch.cuda.stream(torch.cuda.Stream()):
         torch.cuda.synchronize()
         for _ in range(2):  # compiles, and fills the allocators' caches
+            torch.cuda._sleep(100_000_000)
             expected = soft_dtw(x * 2, y, **options)
             expected.sum().backward()
         torch.cuda.synchronize()

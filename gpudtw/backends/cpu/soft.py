@@ -21,6 +21,7 @@ from gpudtw.softness import Derivatives
 
 STRIP_STEPS = 4  # starting a strip takes about as long as this many steps
 CACHE_BYTES = 1 << 22  # lines that outgrow it are slower
+KEPT_BYTES = 1 << 19  # each doubling of shares and checkpoints beyond it slows the backward pass
 STEPS_BETWEEN_TICKS = 1 << 23
 
 
@@ -36,7 +37,7 @@ def soft(
     else:
         pairs = batched.matrix_order(len(x[2]), len(y[2]), layout is Layout.TRIANGLE, lane_count(dtype))
     listed, first = np.empty(len(pairs), dtype), 0
-    for count, shape in plan(tables, dtype, channels):
+    for count, shape in plan(tables, dtype, channels, wanted is not None):
         part = slice(first, first + count)
         _run(x, y, pairs[part], gamma, shape, tables, listed[part], wanted, tick)
         first += count
@@ -79,13 +80,17 @@ def _run(
 
 
 @lru_cache(maxsize=1024)
-def plan(tables: Tables, dtype: np.dtype, channels: int) -> list[tuple[int, Shape]]:
+def plan(tables: Tables, dtype: np.dtype, channels: int, backwards: bool) -> list[tuple[int, Shape]]:
     """How many pairs take each shape: one for whole vectors, and maybe another for the pairs left over."""
     shapes = list(_shapes(tables, lane_count(dtype)))
 
     def steps(shape: Shape, pairs: int) -> float:
-        lines = (channels + 2) * shape.pairs * shape.width * dtype.itemsize
-        each = (1 + 0.1 * (shape.group > 1)) * (1 + 0.3 * (lines > CACHE_BYTES))
+        if backwards:  # fewer pairs in a vector keep less, which also bounds the memory of long ones
+            kept = shape.pairs * shape.width * (3 * shape.segment * shape.group + 2 * shape.segments) * dtype.itemsize
+            each = 1 + 0.1 * math.log2(1 + kept / KEPT_BYTES)
+        else:
+            lines = (channels + 2) * shape.pairs * shape.width * dtype.itemsize
+            each = (1 + 0.1 * (shape.group > 1)) * (1 + 0.3 * (lines > CACHE_BYTES))
         return -(-pairs // shape.pairs) * -(-tables.rows // shape.group) * (shape.width * each + STRIP_STEPS)
 
     main = min(shapes, key=lambda shape: steps(shape, shape.pairs) / shape.pairs)

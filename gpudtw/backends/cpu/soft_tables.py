@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpudtw.backends.cpu.jit import inlined, kernel
+from gpudtw.backends.cpu.recurrence import band_limits
 from gpudtw.backends.cpu.soft_rows import (
     STRIPS_AT_ONCE,
     Shape,
@@ -142,7 +143,7 @@ def _measure(x: Any, y: Any, own: Any, gamma: float, shape: Shape, room: Room) -
     for pair in range(shape.pairs):
         row, column = own[min(pair, len(own) - 1), 0], own[min(pair, len(own) - 1), 1]
         n, m, radius = x[2][row], y[2][column], max(x[3][row], y[3][column])
-        low, high = -radius - max(0, n - m), radius + max(0, m - n)
+        low, high = band_limits(m, n, radius)  # swapped, as these tables align at their starts
         rows, columns, lowest, highest = max(rows, n), max(columns, m), min(lowest, low), max(highest, high)
         banded, alike = banded or radius < min(n, m) - 1, alike and row == own[0, 0]
         sharpness = _sharpness(gamma, x[4][row] + y[4][column], (n + m) * x[0].shape[1], room.notes)

@@ -37,7 +37,7 @@ def stages(host: bool) -> Iterator[Stage]:
     if host:
         yield Stage("tests", [*pytest, "tests/test_contract.py", "-k", "euclidean and host-cuda"], 100, {})
     else:
-        workers = ["-n", str(min(8, os.cpu_count() or 1))] if importlib.util.find_spec("xdist") else []
+        workers = ["-n", str(min(14, os.cpu_count() or 1))] if importlib.util.find_spec("xdist") else []
         yield Stage("tests", [*pytest, "-m", "cuda", *workers], 180, {"GPUDTW_REQUIRE_GPU": "1"})
     for suite in SUITES:
         yield Stage(suite, [sys.executable, "-m", "bench.gpu_speed", suite, *["--host"] * host], 120, {})

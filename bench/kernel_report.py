@@ -28,7 +28,7 @@ def kernels() -> Iterator[tuple[str, float | None]]:
 
     Band kernels appear in their general form, of which those for one radius are special cases.
     """
-    yield instance("moments", DTYPES[1]), None
+    yield from ((instance(family, DTYPES[1]), None) for family in ("moments", "pack_stretches"))
     yield from ((instance("stretch_bounds", DTYPES[1], second), None) for second in (False, True))
     for dtype in DTYPES:
         yield from ((instance(family, dtype), None) for family in PLAIN_FAMILIES)

@@ -58,7 +58,10 @@ def view(value: Any) -> Array:
         tensor = value.detach().resolve_conj().resolve_neg()
         if tensor.is_floating_point() and tensor.element_size() < 4:
             tensor = tensor.double()  # NumPy has no bfloat16
-        return gpu_library.cupy().from_dlpack(tensor) if tensor.is_cuda else tensor.cpu().numpy()
+        if not tensor.is_cuda:
+            return tensor.cpu().numpy()
+        # A capsule skips the protocol's handshake between streams: there is only torch's.
+        return gpu_library.cupy().from_dlpack(sys.modules["torch"].to_dlpack(tensor))
     array = np.asarray(value)
     if array.dtype == object and hasattr(value, "isna"):
         return value.to_numpy(dtype=object, na_value=np.nan)

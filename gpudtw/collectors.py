@@ -78,9 +78,9 @@ class Nearest:
         """Two scatters in place of the sorts."""
         xp, best, index = self.xp, self.distances.reshape(-1), self.indices.reshape(-1)
         index[kept(xp, distances < best[rows], rows)[0]] = NOBODY
-        xp.minimum.at(best, rows, distances)
+        lower_at(xp, best, rows, distances)
         rows, columns = kept(xp, distances == best[rows], rows, columns)
-        xp.minimum.at(index.view(np.uint64), rows, columns.view(np.uint64))  # CuPy has no signed 64-bit one
+        lower_at(xp, index, rows, columns)
 
     def _merge(self, rows: Array, columns: Array, distances: Array) -> None:
         xp, touched = self.xp, distinct(self.xp, rows)
@@ -128,13 +128,22 @@ class Least:
 
     def add(self, rows: Array, columns: Array, distances: Array) -> None:
         with self._lock:
-            self.xp.minimum.at(self.distances.reshape(-1), rows * self.distances.shape[1] + columns, distances)
+            lower_at(self.xp, self.distances.reshape(-1), rows * self.distances.shape[1] + columns, distances)
 
 
 def kept(xp: Any, mask: Array, *arrays: Array) -> tuple[Array, ...]:
     """Each array where the mask holds. A GPU is waited for once, not once an array."""
     (positions,) = mask.nonzero()
     return tuple(array.take(positions, axis=0) for array in arrays)
+
+
+def lower_at(xp: Any, array: Array, positions: Array, values: Array) -> None:
+    """`minimum.at` for values that are not negative, and so order like their bits.
+
+    CuPy has none for int64, and its one for float64 rounds to float32.
+    """
+    bits = f"u{array.dtype.itemsize}"
+    xp.minimum.at(array.view(bits), positions, values.view(bits))
 
 
 def distinct(xp: Any, numbers: Array) -> Array:

@@ -11,16 +11,17 @@ template <typename T> DEVICE T infinity() { return __int_as_float(0x7f800000); }
 // Non-negative floats, +inf and NaN order like their bit patterns, and Hopper takes the least of
 // three integers in one instruction.
 DEVICE float least(float a, float b, float c) {
-  return __int_as_float(min(min(__float_as_int(a), __float_as_int(b)), __float_as_int(c)));
+  return __int_as_float(min(min(__float_as_int(b), __float_as_int(c)), __float_as_int(a)));
 }
 
 // A cell's time goes on reading registers, and a select reads both its candidates. These branches
-// compile to predicated copies, which read one: the first on the float64 unit, the second beside it.
+// compile to predicated moves, which read one.
 DEVICE double least(double a, double b, double c) {
 #if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000  // cards with fast float64
-  asm("{.reg .pred p; setp.lt.f64 p, %1, %0; @!p bra KEEP; add.rn.f64 %0, %1, 0d0000000000000000; KEEP: }"
-      : "+d"(a) : "d"(b));
-  asm("{.reg .pred p; setp.lt.f64 p, %1, %0; @!p bra KEEP; mov.f64 %0, %1; KEEP: }" : "+d"(a) : "d"(c));
+  const auto lower = [&](double other) {
+    asm("{.reg .pred p; setp.lt.f64 p, %1, %0; @!p bra KEEP; mov.f64 %0, %1; KEEP: }" : "+d"(a) : "d"(other));
+  };
+  lower(b), lower(c);
   return a;
 #else
   const double ab = b < a ? b : a;  // fmin() would add NaN fix-ups that more than double the cell

@@ -9,8 +9,8 @@ DEVICE float add_gap(float above, float below, float sum) {
   return add_square(__int_as_float(max(max(__float_as_int(above), __float_as_int(below)), 0)), sum);
 }
 
-// The sign bit tells without a comparison of doubles, which is slow on many cards.
+// The upper word tells without a comparison of doubles, which is slow on many cards.
 DEVICE double add_gap(double above, double below, double sum) {
-  const double gap = __double_as_longlong(above) > 0 ? above : below;
-  return __double_as_longlong(gap) > 0 ? add_square(gap, sum) : sum;
+  const double gap = int(__double_as_longlong(above) >> 32) > 0 ? above : below;
+  return int(__double_as_longlong(gap) >> 32) > 0 ? add_square(gap, sum) : sum;
 }

@@ -19,7 +19,7 @@ DEVICE void stage(T (&tile)[PLANES][DEPTH][TILE + 4], const T* series, int first
 }
 
 template <typename T, bool CAPPED>
-__global__ void __launch_bounds__(BLOCK)
+__global__ void __launch_bounds__(BLOCK, 1)
     gaps(const T* __restrict__ x, int x_count, const T* __restrict__ y, int y_count, long long steps,
          T* __restrict__ result) {
   constexpr int PLANES = CAPPED ? 4 : 2;

@@ -130,6 +130,7 @@ template <typename T, int COLUMNS, bool MULTICHANNEL, bool BANDED> struct Strip 
       const bool free = !BANDED || (free_begin <= row && row < free_end);
       const int until = !BANDED ? stop : min(stop, free ? free_end : row < free_begin ? free_begin : stop);
       if (free) {
+        // More would outgrow the instruction cache, and with float64 it adds moves.
 #pragma unroll (sizeof(T) == 4 && !MULTICHANNEL ? 2 : 1)
         for (; row < until; row += ROWS) step<false>(row, log);
       } else {

@@ -11,7 +11,7 @@ import gpudtw
 from gpudtw import cascade
 from gpudtw.arrays import Home, to_host
 from gpudtw.backends import CPU, cpu
-from gpudtw.backends.cuda import CudaBackend
+from gpudtw.backends.cuda import CudaBackend, plans
 from gpudtw.backends.protocol import TileLimits
 from gpudtw.batch import Layout
 from gpudtw.engine import Plan
@@ -83,7 +83,9 @@ def test_long_enough_to_abandon(device, route, dtype, window):
 
 
 @pytest.mark.parametrize("window", [None, 4])
-def test_costs_stop_early_but_never_within_a_cutoff(device, window):
+def test_costs_stop_early_but_never_within_a_cutoff(device, monkeypatch, window):
+    choose = plans.choose
+    monkeypatch.setattr(plans, "choose", lambda *job: choose(*job[:-1], 1))  # a large card would take one strip
     options, X = Options.parse(window, device=device), stack(17, 700 if window is None else 100, 5)
     plan = Plan(sides(*read_both(X, X[:16], None), Layout.RECTANGLE, options.window), Layout.RECTANGLE, options, Home())
     with plan.session() as backend:

@@ -131,8 +131,8 @@ class StandIn:
 
 
 def _minimum_at(array, indices, values):
-    if array.dtype.str[1:] not in ("i4", "u4", "u8", "f4", "f8"):
-        raise TypeError(f"CuPy has no atomic minimum of {array.dtype}")
+    if array.dtype.str[1:] not in ("i4", "u4", "u8", "f4"):  # its float64 one rounds to float32
+        raise TypeError(f"CuPy has no exact atomic minimum of {array.dtype}")
     np.minimum.at(array, indices, values)
 
 

@@ -103,14 +103,7 @@ class CudaBackend:
         self.card.launch(kernel, -(-len(bounds) // 32), *arguments)
 
     def stretch_costs(self, planes: Array, starts: Array, query: Query, cutoff: float, tick: Tick) -> Array:
-        xp, count, (length, channels) = self.xp, len(starts), query.batch.values.shape
-        values = planes.T[starts[:, None] + xp.arange(length)].reshape(-1, channels)
-        lengths, radii = np.full(count, length), np.full(count, query.batch.radii[0])
-        batch = Batch(xp.ascontiguousarray(values), np.arange(count) * length, lengths, radii)
-        if query.normalize:
-            self.standardize(batch, normalized := xp.empty(values.shape, values.dtype))
-            batch.values = normalized
-        return self.costs(query.batch, batch, Layout.RECTANGLE, lambda _: tick(0), xp.full(1, cutoff))[0]
+        return costs.stretch_costs(self.card, planes, starts, query, cutoff, lambda _: tick(0))
 
     def place(self, block: Array, rows: np.ndarray, columns: np.ndarray, result: Array, form: Form, size: int) -> None:
         indices = self.receive(np.concatenate([rows, columns]))

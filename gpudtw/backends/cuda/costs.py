@@ -9,7 +9,7 @@ from gpudtw.backends.cuda import plans
 from gpudtw.backends.cuda.cards import WARPS_A_BLOCK, Card
 from gpudtw.backends.cuda.plans import CHUNK, ROWS, Plan
 from gpudtw.backends.cuda.source import instance
-from gpudtw.backends.protocol import Tick
+from gpudtw.backends.protocol import Query, Tick
 from gpudtw.batch import Batch, Layout, Tables
 
 ENTRY = np.dtype([("start", np.int64), ("length", np.int32), ("radius", np.int32)])
@@ -28,7 +28,7 @@ def pack(card: Card, batch: Batch) -> Packed:
     if batch.packed is not None:
         return batch.packed
     count, dtype = len(batch), batch.values.dtype
-    sizes = ((batch.lengths + 2 * CHUNK - 1) & -CHUNK) * batch.channels
+    sizes = _plane_size(batch.lengths) * batch.channels
     ends = np.cumsum(sizes)
     table = np.empty(3 * count, np.int64)  # one upload for both the entries and the starts
     entries = table[: 2 * count].view(ENTRY)
@@ -47,16 +47,33 @@ def costs(card: Card, x: Batch, y: Batch, layout: Layout, tick: Tick, cutoffs: A
     shape = (len(x),) if layout is Layout.MATCHED else (len(x), len(y))
     result = (card.cupy.zeros if layout is Layout.TRIANGLE else card.cupy.empty)(shape, x.values.dtype)
     pairs = layout, card.cupy.empty(0, np.int32)
-    return _fill(card, result, x, y, pairs, Tables.between(layout, x, y), tick, cutoffs)
+    return _fill(card, result, x, pack(card, y), pairs, Tables.between(layout, x, y), tick, cutoffs)
 
 
 def listed_costs(card: Card, x: Batch, y: Batch, pairs: Array, tick: Tick, cutoffs: Array) -> Array:
     tables = Tables.between(Layout.RECTANGLE, x, y)._replace(pairs=len(pairs))
-    return _fill(card, card.cupy.empty(len(pairs), x.values.dtype), x, y, (LISTED, pairs), tables, tick, cutoffs)
+    result = card.cupy.empty(len(pairs), x.values.dtype)
+    return _fill(card, result, x, pack(card, y), (LISTED, pairs), tables, tick, cutoffs)
+
+
+def stretch_costs(card: Card, planes: Array, starts: Array, query: Query, cutoff: float, tick: Tick) -> Array:
+    """Packed straight from the recording, since a table of so many series would be slow to build on the host."""
+    cupy, count, x = card.cupy, len(starts), query.batch
+    tables = Tables.between(Layout.RECTANGLE, x, x)._replace(pairs=count)
+    size = _plane_size(tables.rows) * x.channels
+    packed = Packed(cupy.empty(count * size, planes.dtype), cupy.empty((count, 2), np.int64))
+    arguments = planes, *planes.shape, starts, count, tables.rows, tables.radius, query.normalize, *packed
+    card.launch(instance("pack_stretches", planes.dtype), count * x.channels, *arguments)
+    pairs = Layout.RECTANGLE, cupy.empty(0, np.int32)
+    return _fill(card, cupy.empty(count, planes.dtype), x, packed, pairs, tables, tick, cupy.full(1, cutoff))
+
+
+def _plane_size(length: Any) -> Any:
+    return (length + 2 * CHUNK - 1) & -CHUNK
 
 
 def _fill(
-    card: Card, result: Array, x: Batch, y: Batch, pairs: tuple[int, Array], tables: Tables, tick: Tick, cutoffs: Array
+    card: Card, result: Array, x: Batch, y: Packed, pairs: tuple[int, Array], tables: Tables, tick: Tick, cutoffs: Array
 ) -> Array:
     if x.channels > 1:  # see Job::pair in kernels/pairs.cuh
         tables = tables._replace(rows=tables.columns, columns=tables.rows)
@@ -64,7 +81,7 @@ def _fill(
     limits = False, result
     if cutoffs is not None:
         limits = True, card.cupy.ascontiguousarray(card.cupy.broadcast_to(cutoffs, result.shape))
-    job = *pack(card, x), *pack(card, y), x.channels, layout, len(y), tables.pairs, listed, *limits, result
+    job = *pack(card, x), *y, x.channels, layout, len(y.entries), tables.pairs, listed, *limits, result
     # Planned for a round number of pairs, so that lists of similar sizes share a plan.
     rough = tables._replace(pairs=tables.pairs & -(1 << max(0, tables.pairs.bit_length() - 3)))
     plan = plans.choose(rough, result.dtype, x.channels, card.multiprocessors)

@@ -16,7 +16,7 @@ from gpudtw.backends.cuda.source import instance
 from gpudtw.backends.protocol import Paths, Tick
 from gpudtw.batch import Batch, Tables
 
-SUMMING_THREADS = 2048  # a multiprocessor: all that it can hold, since they mostly wait for memory
+SUMMING_THREADS = 4096  # a multiprocessor: more than it can hold, since they mostly wait for memory
 LEAST_PAIRS_A_THREAD = 4
 TABLE_WIDTH, TABLE_HEIGHT = 8, 256
 

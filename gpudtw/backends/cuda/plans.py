@@ -17,7 +17,7 @@ LONGEST_SERIES = 1 << 28  # positions within a series are 32-bit
 GROUPS = (1, 2, 3, 4, 5, 6, 8, 10, 16, 32)  # those that leave at most two lanes of a warp idle
 SCHEDULERS = 4  # in a multiprocessor; each issues one instruction of one warp a clock
 LONE_WARP = 2  # how much slower a warp runs when no other hides its latency
-CACHED_RING_BYTES = 1000  # a thread
+CACHED_RING_BYTES = 2048  # a thread
 ANY_WALLS = -1  # see kernels/band.cu
 LAUNCH_CLOCKS = 25_000
 WORTH_COMPILING = 2e9  # cells; smaller jobs share a few kernels rather than compile the best fit
@@ -43,7 +43,7 @@ class Shapes(NamedTuple):
 def shapes(dtype: np.dtype, multichannel: bool) -> Shapes:
     single = dtype.itemsize == 4
     if multichannel:
-        return Shapes((8, 16) if single else (8,), (8, 16) if single else (8,), 8, 4)
+        return Shapes((8, 16, 24) if single else (8,), (8, 16) if single else (8,), 8, 4)
     if single:
         return Shapes(tuple(range(24, 65, 4)), (6, 10, 14, *range(16, 57, 2)), 32, 8)
     return Shapes(tuple(range(12, 33, 4)), tuple(range(6, 33, 2)), 16, 8)
@@ -78,7 +78,7 @@ class _Planner:
         return -(-self.tables.pairs // (32 // group))
 
     def strip_step(self, width: int) -> float:
-        return ROWS * width * self.cell + 9 * self.dtype.itemsize
+        return ROWS * width * self.cell + 11 * self.dtype.itemsize
 
     def strips(self) -> Iterator[tuple[float, Plan]]:
         tables = self.tables
@@ -92,9 +92,8 @@ class _Planner:
                 steps = rows / ROWS + group - 1
                 masked = min(steps, 2 * (strip / ROWS + group)) if tables.banded else 0
                 clocks = strips * (steps * self.strip_step(width) + masked * ROWS * width * 2 + 4 * width + 150)
-                if strips > 1:  # rings cost more once those of the running warps outgrow the cache
-                    spilled = min(1, rows * self.dtype.itemsize / group / CACHED_RING_BYTES)
-                    clocks *= 1 + (0.5 + 6 * spilled) / strip
+                if strips > 1:  # rings are nearly free until those of the running warps outgrow the caches
+                    clocks *= max(1 + 0.5 / strip, rows * self.dtype.itemsize / group / CACHED_RING_BYTES)
                 yield self.clocks(clocks, self.warps(group)), Plan("strips", kernel, width, group)
 
     def band(self) -> Iterator[tuple[float, Plan]]:

@@ -60,7 +60,7 @@ def test_strips(force, dtype, channels, width):
 
 @pytest.mark.sanitized
 def test_strips_reuse_their_rings(force):
-    force(family="strips", width=12, group=2)
+    force(family="strips", width=20, group=2)
     X = walks([*range(200, 215), *[230] * 12])
     assert_close(gpudtw.pairwise(X, X[:], window=3, device="cuda"), reference.pairwise(X, window=3))
 
@@ -84,8 +84,8 @@ def test_band_at_each_alignment(force, radius):
 
 
 def test_band_across_a_whole_warp(force):
-    force(family="band", width=8, group=32)
-    check(awkward(300, 124, 1, np.float64)[:3], 124)
+    force(family="band", width=16, group=32)
+    check(awkward(560, 252, 1, np.float64)[:3], 252)
 
 
 @pytest.mark.parametrize(("dtype", "channels", "width"), every_width("relay"))

@@ -46,7 +46,7 @@ def shapes(dtype: np.dtype, multichannel: bool) -> Shapes:
         return Shapes((8, 16, 24) if single else (8,), (8, 16) if single else (8,), 8, 4)
     if single:
         return Shapes(tuple(range(24, 65, 4)), (6, 10, 14, *range(16, 57, 2)), 32, 8)
-    return Shapes(tuple(range(12, 33, 4)), tuple(range(6, 33, 2)), 16, 8)
+    return Shapes((20, 24, 28, 32), (6, *range(10, 33, 2)), 20, 8)
 
 
 @lru_cache(maxsize=1024)
@@ -83,7 +83,7 @@ class _Planner:
     def strips(self) -> Iterator[tuple[float, Plan]]:
         tables = self.tables
         for width in self.shapes.strips:
-            if not self.fitted and width not in (8, 16, 32):
+            if not self.fitted and width not in (8, 16, 24, 32):
                 continue
             kernel = instance("strips", self.dtype, width, self.multichannel, tables.banded)
             for group in GROUPS:

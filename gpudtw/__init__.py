@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from gpudtw import plot
 from gpudtw.alignment import Alignment, align, align_paired, cost_matrix
 from gpudtw.averaging import Average, dba, medoid
 from gpudtw.bounds import envelope, lower_bound
@@ -16,7 +17,7 @@ from gpudtw.subsequence import Matches, StreamSearch, search
 from gpudtw.synthesis import synthesize
 
 if TYPE_CHECKING:
-    from gpudtw.estimators import AdaptiveClassifier, KNeighborsClassifier, KNeighborsRegressor
+    from gpudtw.estimators import AdaptiveClassifier, KMeans, KNeighborsClassifier, KNeighborsRegressor, NearestCentroid
 
 __version__ = "0.1.0"
 
@@ -24,10 +25,12 @@ __all__ = [
     "AdaptiveClassifier",
     "Alignment",
     "Average",
+    "KMeans",
     "KNeighborsClassifier",
     "KNeighborsRegressor",
     "LeaveOneOut",
     "Matches",
+    "NearestCentroid",
     "Neighbors",
     "StreamSearch",
     "WindowSelection",
@@ -44,6 +47,7 @@ __all__ = [
     "medoid",
     "paired",
     "pairwise",
+    "plot",
     "radius_neighbors",
     "search",
     "select_window",

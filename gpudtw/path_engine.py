@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpudtw import backends, tiles, workers
-from gpudtw.arrays import Array, Home, namespace
+from gpudtw import backends, engine, tiles, workers
+from gpudtw.arrays import Array, Home, namespace, to_host
 from gpudtw.backends.protocol import Aligner, Backend, Tick
 from gpudtw.batch import Batch, Layout, Tables
 from gpudtw.options import Options
@@ -51,6 +51,16 @@ class Workplace:
         batch = collection.take(slice(None), self.options.window)
         batch.values = self.backend.receive(batch.values)
         return batch
+
+    def distances(self, x: Collection, y: Collection) -> np.ndarray:
+        """Between held collections, as a float64 matrix on the host."""
+        matrix = np.empty((len(x), len(y)))
+
+        def store(_: Layout, rows: np.ndarray, columns: np.ndarray, block: Array) -> None:
+            matrix[rows[:, None], columns] = to_host(block)
+
+        engine.compute(x, y, Layout.RECTANGLE, replace(self.options, progress=False), self.home, store)
+        return matrix
 
     def split(self, x: Batch, owners: np.ndarray, y: Batch, collection: Collection) -> list[Part]:
         rows, columns = (tiles.Side(collection, self.options.window, None, n) for n in (x.lengths[owners], y.lengths))

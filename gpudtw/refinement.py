@@ -26,6 +26,10 @@ class Memberships(NamedTuple):
     members: np.ndarray
     weights: np.ndarray
 
+    @staticmethod
+    def joined(parts: list["Memberships"]) -> "Memberships":
+        return Memberships(*map(np.concatenate, zip(*parts, strict=True)))
+
     def of(self, chosen: np.ndarray) -> "Memberships":
         """Those of the averages where `chosen` is true, numbered afresh."""
         kept = chosen[self.owners]

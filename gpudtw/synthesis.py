@@ -1,14 +1,12 @@
 """Synthetic series as weighted averages within a class (Forestier et al. 2017)."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpudtw import engine, path_engine, results
-from gpudtw.arrays import Array, Home, namespace, to_host
-from gpudtw.batch import Layout
+from gpudtw import path_engine, results
+from gpudtw.arrays import Home, namespace, to_host
 from gpudtw.labels import Labels
 from gpudtw.options import Mode, Options, WindowOption, parse_count
 from gpudtw.parameters import parse_random_state, parse_tolerance
@@ -37,7 +35,7 @@ def synthesize(
     y: Any,
     *,
     n: int | None = None,
-    method: Literal["all", "selected", "distance"] = "distance",
+    method: str = "distance",
     max_iter: int = 30,
     tol: float = 1e-5,
     random_state: Any = None,
@@ -129,21 +127,10 @@ def _recipes(
             yield Recipes(members, weights.argmax(axis=1), weights)
             continue
         distinct, positions = np.unique(centres, return_inverse=True)
-        distances = distances_between(place, x.subset(members[distinct]), x.subset(members))[positions]
+        distances = place.distances(x.subset(members[distinct]), x.subset(members))[positions]
         by_distance = method == "distance"
         weights = weights_by_distance(distances) if by_distance else weights_by_selection(distances, centres, rng)
         yield Recipes(members, centres, weights)
-
-
-def distances_between(place: Workplace, x: Collection, y: Collection) -> np.ndarray:
-    """Of collections that the workplace holds."""
-    matrix = np.empty((len(x), len(y)))
-
-    def store(_: Layout, rows: np.ndarray, columns: np.ndarray, block: Array) -> None:
-        matrix[rows[:, None], columns] = to_host(block)
-
-    engine.compute(x, y, Layout.RECTANGLE, replace(place.options, progress=False), place.home, store)
-    return matrix
 
 
 def _batches(recipes: Iterator[Recipes], values_each: int) -> Iterator[tuple[np.ndarray, Memberships]]:
@@ -152,13 +139,13 @@ def _batches(recipes: Iterator[Recipes], values_each: int) -> Iterator[tuple[np.
     for members, centres, weights in recipes:
         owners, positions = np.nonzero(weights)
         starts.append(members[centres])
-        teams.append((owners + count, members[positions], weights[owners, positions]))
+        teams.append(Memberships(owners + count, members[positions], weights[owners, positions]))
         count, pairs = count + len(centres), pairs + len(owners)
         if 2 * pairs * values_each >= MOST_STEPS:
-            yield np.concatenate(starts), Memberships(*map(np.concatenate, zip(*teams, strict=True)))
+            yield np.concatenate(starts), Memberships.joined(teams)
             starts, teams, count, pairs = [], [], 0, 0
     if starts:
-        yield np.concatenate(starts), Memberships(*map(np.concatenate, zip(*teams, strict=True)))
+        yield np.concatenate(starts), Memberships.joined(teams)
 
 
 def _gathered(parts: list[Collection], x: Collection, home: Home) -> Any:

@@ -6,7 +6,7 @@ import warnings
 
 import typer
 
-from gpudtw.cli import classification, demo, distances, doctor, subsequence
+from gpudtw.cli import averages, classification, demo, distances, doctor, subsequence
 from gpudtw.cli.output import note
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -15,6 +15,10 @@ for _command in (
     classification.classify,
     classification.loo,
     subsequence.search,
+    averages.align,
+    averages.average,
+    averages.cluster,
+    averages.synthesize,
     demo.demo,
     doctor.doctor,
 ):

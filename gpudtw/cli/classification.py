@@ -7,20 +7,22 @@ import numpy as np
 import typer
 
 import gpudtw
-from gpudtw.cli import inputs
+from gpudtw.cli import inputs, saving
 from gpudtw.cli.output import print_json, spreadsheet_text
 
-Train = Annotated[Path, typer.Argument(metavar="TRAIN", help="A file of labelled series.")]
+METHODS = "knn", "adaptive", "centroid"
 Window = Annotated[str | None, typer.Option(help="A radius (12), a share (10%), or auto to learn it.")]
 Neighbors = Annotated[int, typer.Option("-k", "--neighbors", min=1, help="How many neighbours vote.")]
 
 
 def classify(
-    train: Train,
+    train: inputs.Train,
     test: Annotated[Path, typer.Argument(metavar="TEST", help="The series to classify; labels are optional.")],
-    method: Annotated[str, typer.Option(help="knn, or adaptive for DTW_A beside DTW_D and DTW_I.")] = "knn",
+    method: Annotated[str, typer.Option(help="knn, centroid, or adaptive for DTW_A beside DTW_D and DTW_I.")] = "knn",
     k: Neighbors = 1,
     threshold: Annotated[float | None, typer.Option(help="For adaptive: use this instead of learning it.")] = None,
+    centroids: Annotated[int | None, typer.Option(min=1, help="For centroid: how many a class; 1 by default.")] = None,
+    seed: Annotated[int | None, typer.Option(min=0, help="For centroid: of the random choices.")] = None,
     rotations: inputs.Rotations = False,
     window: Window = None,
     mode: inputs.Mode = "dependent",
@@ -33,20 +35,20 @@ def classify(
 ) -> None:
     """Classify TEST by its nearest series in TRAIN. Prints the error, or the predictions if TEST has no labels."""
     options = inputs.shared_options(None if window == "auto" else window, mode, dtype, device, jobs)
-    given = {
-        "knn": {"--threshold": threshold is not None},
-        "adaptive": {
-            "-k": k != 1,
-            "--rotations": rotations,
-            "--mode": mode != "dependent",
-            "--window auto": window == "auto",
-        },
-    }
-    if method not in given:
-        raise ValueError(f"--method must be one of {', '.join(given)}; got {method!r}.")
-    if unusable := [flag for flag, used in given[method].items() if used]:
-        raise ValueError(f"{unusable[0]} does not apply to --method {method}.")
-    X, y = _labelled(train, labels, normalize)
+    if method not in METHODS:
+        raise ValueError(f"--method must be one of {', '.join(METHODS)}; got {method!r}.")
+    for flag, used, methods in [
+        ("-k", k != 1, ["knn"]),
+        ("--rotations", rotations, ["knn"]),
+        ("--mode", mode != "dependent", ["knn", "centroid"]),
+        ("--window auto", window == "auto", ["knn"]),
+        ("--threshold", threshold is not None, ["adaptive"]),
+        ("--centroids", centroids is not None, ["centroid"]),
+        ("--seed", seed is not None, ["centroid"]),
+    ]:
+        if used and method not in methods:
+            raise ValueError(f"{flag} does not apply to --method {method}.")
+    X, y = inputs.read_labelled(train, labels, normalize)
     queries, truth = inputs.read(test, labels, normalize)
 
     report: dict[str, Any] = {"method": method}
@@ -55,6 +57,10 @@ def classify(
         model = gpudtw.KNeighborsClassifier(k, rotations=rotations, **options).fit(X, y)
         report["window"], predictions = model.window_, model.predict(queries)
         rivals = {f"{k}-NN": predictions}
+    elif method == "centroid":
+        condensed = gpudtw.NearestCentroid(centroids or 1, random_state=seed or 0, **options).fit(X, y)
+        report["window"], predictions = options["window"], condensed.predict(queries)
+        rivals = {"Nearest centroid": predictions}
     else:
         del options["mode"]
         adaptive = gpudtw.AdaptiveClassifier(threshold="auto" if threshold is None else threshold, **options).fit(X, y)
@@ -78,8 +84,9 @@ def classify(
 
 
 def loo(
-    train: Train,
+    train: inputs.Train,
     k: Neighbors = 1,
+    plot: saving.Plot = None,
     rotations: inputs.Rotations = False,
     window: Window = None,
     mode: inputs.Mode = "dependent",
@@ -94,12 +101,16 @@ def loo(
     options = inputs.shared_options(None if window == "auto" else window, mode, dtype, device, jobs)
     if rotations and window == "auto":
         raise ValueError("--window auto cannot be combined with --rotations.")
-    X, y = _labelled(train, labels, normalize)
+    if plot is not None and window != "auto":
+        raise ValueError("--plot draws the error of every window, so it needs --window auto.")
+    saving.check_target(plot, [train], saving.PICTURES)
+    X, y = inputs.read_labelled(train, labels, normalize)
     report: dict[str, Any]
     if window == "auto":
         del options["window"]
         selection = gpudtw.select_window(X, y, k=k, **options)
         report = {"error": selection.errors.min(), "percent": selection.errors.argmin(), **vars(selection)}
+        saving.save_picture(plot, lambda _: gpudtw.plot.window_errors(selection))
     else:
         result = gpudtw.leave_one_out(X, y, k=k, rotations=rotations, **options)
         report = {"error": result.error, "window": options["window"], "predictions": result.predictions}
@@ -109,13 +120,6 @@ def loo(
     if window == "auto":
         print(f"Learned window: radius {report['window']} ({report['percent']}%)")
     print(_summary(f"Leave-one-out {k}-NN", report["error"], len(y)))
-
-
-def _labelled(path: Path, labels: str, normalize: bool) -> tuple[Any, np.ndarray]:
-    X, y = inputs.read(path, labels, normalize)
-    if y is None:
-        raise ValueError(f"{path} has no labels. If a column holds them, say which with --labels first or last.")
-    return X, y
 
 
 def _error(predictions: np.ndarray, truth: np.ndarray) -> float:

@@ -8,9 +8,9 @@ import numpy as np
 import typer
 
 import gpudtw
-from gpudtw.cli import inputs
+from gpudtw.cli import inputs, saving
 from gpudtw.cli.output import print_json, printable
-from gpudtw.files import check_writable, result_file, write_csv
+from gpudtw.files import result_file, write_csv
 
 
 def pairwise(
@@ -19,6 +19,7 @@ def pairwise(
     output: Annotated[Path | None, typer.Option("--output", "-o", help="A .npy or .csv file.")] = None,
     condensed: Annotated[bool, typer.Option("--condensed", help="Only the upper triangle, as a vector.")] = False,
     rotations: inputs.Rotations = False,
+    plot: saving.Plot = None,
     window: inputs.Window = None,
     mode: inputs.Mode = "dependent",
     normalize: inputs.Normalize = False,
@@ -32,13 +33,16 @@ def pairwise(
     options = inputs.shared_options(window, mode, dtype, device, jobs)
     options.update(condensed=condensed, rotations=rotations)
     paths = [x] if y is None else [x, y]
-    if output is not None:
-        check_writable(output)
-        if output.exists() and any(map(output.samefile, paths)):
-            raise ValueError(f"{output} is an input file, and would be overwritten. Name another output.")
-    collections = [inputs.read(path, labels, normalize)[0] for path in paths]
+    saving.check_target(output, paths)
+    saving.check_target(plot, paths, saving.PICTURES)
+    collections, classes = zip(*(inputs.read(path, labels, normalize) for path in paths), strict=True)
+
+    def draw(distances: np.ndarray) -> None:
+        saving.save_picture(plot, lambda _: gpudtw.plot.distance_matrix(distances, labels=None if y else classes[0]))
+
     if output is None:
         distances = gpudtw.pairwise(*collections, **options)
+        draw(distances)
         if json:
             print_json({"shape": distances.shape, "distances": distances})
         else:
@@ -50,6 +54,7 @@ def pairwise(
     single = all(collection[0].dtype.char == "f" for collection in collections)
     with result_file(output, shape, dtype or (np.float32 if single else np.float64)) as out:
         gpudtw.pairwise(*collections, out=out, **options)
+        draw(out)
     if json:
         print_json({"shape": shape, "output": str(output)})
     else:

@@ -13,6 +13,7 @@ from gpudtw.files import LABEL_OPTIONS
 from gpudtw.options import Options
 from gpudtw.series import read_collection
 
+Train = Annotated[Path, typer.Argument(metavar="TRAIN", help="A file of labelled series.")]
 Window = Annotated[str | None, typer.Option(help="A radius (12) or a share of the length (10%).")]
 Mode = Annotated[str, typer.Option(help="dependent: one path for all channels. independent: one each.")]
 Normalize = Annotated[bool, typer.Option("--normalize", help="Z-normalise each series and channel first.")]
@@ -58,3 +59,10 @@ def read(path: Path, labels: str, normalize: bool) -> tuple[Any, np.ndarray | No
     classes = "no labels" if y is None else f"{len(np.unique(y))} distinct labels"
     note(f"{path}: {len(collection)} series of length {length}, {channels}, {classes}")
     return gpudtw.znormalize(X) if normalize else X, y
+
+
+def read_labelled(path: Path, labels: str, normalize: bool) -> tuple[Any, np.ndarray]:
+    X, y = read(path, labels, normalize)
+    if y is None:
+        raise ValueError(f"{path} has no labels. If a column holds them, say which with --labels first or last.")
+    return X, y

@@ -1,6 +1,7 @@
 """scikit-learn estimators. `gpudtw` imports them on first use, since scikit-learn is slow to load."""
 
 from gpudtw.estimators.adaptive import AdaptiveClassifier
+from gpudtw.estimators.centres import KMeans, NearestCentroid
 from gpudtw.estimators.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
-__all__ = ["AdaptiveClassifier", "KNeighborsClassifier", "KNeighborsRegressor"]
+__all__ = ["AdaptiveClassifier", "KMeans", "KNeighborsClassifier", "KNeighborsRegressor", "NearestCentroid"]

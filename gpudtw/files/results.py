@@ -13,14 +13,16 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 _CSV_CHUNK_VALUES = 1 << 16
+_ARRAY_ENDINGS = ".npy", ".csv"
 
 
-def check_writable(path: str | os.PathLike[str]) -> None:
-    """Raise ValueError or OSError now if `result_file` could not write to `path`."""
+def check_writable(path: str | os.PathLike[str], endings: tuple[str, ...] = _ARRAY_ENDINGS) -> None:
+    """Raise ValueError or OSError now if `result_file` or `whole_file` could not write to `path`."""
+    choices = f"{', '.join(endings[:-1])} or {endings[-1]}"
     if Path(path).expanduser().is_dir() or os.fspath(path).endswith(os.sep):
-        raise IsADirectoryError(f"{path} is a folder; name a .npy or .csv file")
-    if Path(path).suffix.lower() not in (".npy", ".csv"):
-        raise ValueError(f"{path}: the ending gives the format, and must be .npy or .csv")
+        raise IsADirectoryError(f"{path} is a folder; name a {choices} file")
+    if Path(path).suffix.lower() not in endings:
+        raise ValueError(f"{path}: the ending gives the format, and must be {choices}")
     target = _real_path(path)
     if not target.parent.is_dir():
         raise FileNotFoundError(f"{path}: the folder {target.parent} does not exist")
@@ -45,13 +47,21 @@ def result_file(path: str | os.PathLike[str], shape: tuple[int, ...], dtype: DTy
         array = _reserved_array(binary, tuple(map(int, shape)), np.dtype(dtype), target)
         yield array
         if as_csv:
-            with _temporary_beside(target) as text:
-                with text.open("w", encoding="ascii", newline="") as file:
-                    write_csv(array, file)
-                _publish(text, target)
+            with whole_file(path) as text, text.open("w", encoding="ascii", newline="") as file:
+                write_csv(array, file)
         else:
             array.flush()
             _publish(binary, target)
+
+
+@contextmanager
+def whole_file(path: str | os.PathLike[str], endings: tuple[str, ...] = _ARRAY_ENDINGS) -> Iterator[Path]:
+    """Yield a temporary file to write; it replaces `path` if the block succeeds."""
+    check_writable(path, endings)
+    target = _real_path(path)
+    with _temporary_beside(target) as temporary:
+        yield temporary
+        _publish(temporary, target)
 
 
 def _real_path(path: str | os.PathLike[str]) -> Path:

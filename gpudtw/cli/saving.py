@@ -1,0 +1,89 @@
+"""Files that commands write beside their report: pictures, and series. Each appears whole or not at all."""
+
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Annotated, Any, TextIO
+
+import numpy as np
+import typer
+
+from gpudtw import plot
+from gpudtw.cli.output import spreadsheet_text
+from gpudtw.files import check_writable, result_file, whole_file, write_csv
+
+PICTURES, TABLES, SERIES = (".png", ".pdf", ".svg"), (".npy", ".csv"), (".npy", ".npz", ".csv")
+Plot = Annotated[Path | None, typer.Option("--plot", metavar="FILE", help="Draw it in a .png, .pdf or .svg file.")]
+
+
+def check_target(path: Path | None, inputs: Iterable[Path], endings: tuple[str, ...] = TABLES) -> None:
+    """Before any work is done."""
+    if path is None:
+        return
+    check_writable(path, endings)
+    if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
+        raise ValueError(f"{path} is an input file, and would be overwritten. Name another output.")
+    if endings == PICTURES:
+        try:
+            plot.require_matplotlib()
+        except ImportError as error:
+            raise RuntimeError(str(error)) from error
+
+
+def save_picture(path: Path | None, draw: Callable[[Any], Any]) -> None:
+    """`draw` is given pyplot, and returns the axes that it drew on."""
+    if path is None:
+        return
+    from matplotlib import pyplot
+
+    if not pyplot.get_fignums():
+        pyplot.switch_backend("agg")  # no display is needed, so none is looked for
+    figure = np.ravel(draw(pyplot))[0].figure
+    try:
+        with whole_file(path, PICTURES) as temporary:
+            figure.savefig(temporary, format=path.suffix[1:].lower(), dpi=130)
+    finally:
+        pyplot.close(figure)
+
+
+def save_array(path: Path | None, array: np.ndarray) -> None:
+    """Without a path it is printed as CSV."""
+    if path is None:
+        write_csv(array, sys.stdout)
+        return
+    with result_file(path, array.shape, array.dtype) as stored:
+        stored[...] = array
+
+
+def check_series_fit(path: Path | None, X: Any) -> None:
+    if np.ndim(X[0]) == 2 and X[0].shape[1] > 1 and path is not None and path.suffix.lower() == ".csv":
+        raise ValueError(f"{path}: a .csv file holds one channel, but the series have {X[0].shape[1]}; use .npz")
+
+
+def save_series(path: Path, X: Any, y: np.ndarray | None = None) -> None:
+    """As `gpudtw.load` reads them, with NaN after the end of a shorter one. A .npy file holds no labels."""
+    stack = np.full((len(X), max(map(len, X)), *X[0].shape[1:]), np.nan, X[0].dtype)
+    for row, series in zip(stack, X, strict=True):
+        row[: len(series)] = series
+    with whole_file(path, SERIES) as temporary:
+        if path.suffix.lower() == ".csv":
+            with temporary.open("w", encoding="utf-8", newline="") as text:
+                _write_rows(stack.reshape(stack.shape[:2]), y, text)
+            return
+        with temporary.open("wb") as binary:
+            if path.suffix.lower() == ".npy":
+                np.save(binary, stack)
+            elif y is None:
+                np.savez(binary, X=stack)
+            else:
+                np.savez(binary, X=stack, y=y.astype(str) if y.dtype == object else y)
+
+
+def _write_rows(table: np.ndarray, y: np.ndarray | None, file: TextIO) -> None:
+    if y is None:
+        write_csv(table, file)
+        return
+    file.write(",".join(["label", *(f"t{step}" for step in range(table.shape[1]))]) + "\n")
+    for label, row in zip(y.tolist(), table, strict=True):
+        file.write(spreadsheet_text(label) + ",")
+        write_csv(row[None], file)

@@ -1,0 +1,159 @@
+"""k-means under DTW, of one group of series or of several at once. All centres move in one batch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gpudtw.arrays import Array, namespace, to_host
+from gpudtw.averaging import sampled_medoid
+from gpudtw.backends.protocol import Tick
+from gpudtw.neighbors import nearest
+from gpudtw.path_engine import Workplace
+from gpudtw.refinement import Memberships, Refiner
+from gpudtw.series import Collection
+
+
+@dataclass
+class Clustering:
+    """Of some series of a collection, in the units of the kernels."""
+
+    members: np.ndarray
+    series: Collection  # the members
+    weights: np.ndarray  # in [0, 1]
+    centres: list[Array]
+    labels: np.ndarray
+    inertia: float = np.inf
+    iterations: int = 0
+
+    def empty(self) -> np.ndarray:
+        return np.flatnonzero(np.bincount(self.labels, self.weights, len(self.centres)) == 0)
+
+
+class Geometry:
+    """How series are compared with centres, and how centres move. This one is DTW's."""
+
+    least_inertia = 0.0
+
+    def __init__(self, place: Workplace, x: Collection, average_iter: int, tol: float) -> None:
+        """`x` is held by the workplace."""
+        self.place, self.x = replace(place, options=replace(place.options, progress=False)), x
+        self.average_iter, self.tol = average_iter, tol
+        self._refiner = Refiner(self.place, x)
+
+    def collected(self, centres: list[Array]) -> Collection:
+        return replace(self.x, source=centres, lengths=np.array([len(centre) for centre in centres]))
+
+    def squared_to_nearest(self, series: Collection, centres: list[Array]) -> tuple[np.ndarray, np.ndarray]:
+        distances, indices = nearest(series, self.collected(centres), 1, False, self.place.options, self.place.home)
+        return to_host(distances)[:, 0].astype(np.float64) ** 2, to_host(indices)[:, 0]
+
+    def assign(self, series: Collection, centres: list[Array]) -> tuple[np.ndarray, np.ndarray]:
+        """Each series' cost, and its centre."""
+        return self.squared_to_nearest(series, centres)
+
+    def move(self, centres: list[Array], team: Memberships, tick: Tick) -> list[Array]:
+        starts = self.collected(centres)
+        moved = self._refiner.refine(starts, team, self.average_iter, self.tol, lambda _: tick(0), priced=False)
+        return [moved.averages.series(index) for index in range(len(centres))]
+
+
+def started(geometry: Geometry, members: np.ndarray, weights: np.ndarray, centres: list[Array]) -> Clustering:
+    x = geometry.x
+    series = x if len(members) == len(x) else x.subset(members)
+    return Clustering(members, series, weights, centres, np.zeros(len(members), np.int64))
+
+
+def seeded(
+    geometry: Geometry, members: np.ndarray, weights: np.ndarray, count: int, rng: np.random.Generator
+) -> Clustering:
+    """With `count` of the members as centres: the medoid if it is one, otherwise by greedy k-means++."""
+    clustering, place = started(geometry, members, weights, []), geometry.place
+    series, counted = clustering.series, np.flatnonzero(weights)
+    if count == 1:
+        weighted = series if len(counted) == len(series) else series.subset(counted)
+        chosen = [counted[sampled_medoid(weighted, weights[counted], rng, place.options, place.home)]]
+    else:
+        chosen = _spread_out(place, series, weights, count, rng)
+    clustering.centres = [series.series(int(index)) for index in chosen]
+    return clustering
+
+
+def _spread_out(place: Workplace, x: Collection, weights: np.ndarray, count: int, rng: np.random.Generator) -> list:
+    """Each next centre is the best of a few, drawn by their weighted squared distance from those so far."""
+    order, trials = _by_content(x), 2 + int(np.log(count))
+    chosen: list[int] = []
+    closest = np.full(len(x), np.inf)
+    for _ in range(count):
+        odds = weights * closest if chosen else weights
+        ends = np.cumsum((odds if odds.any() else weights)[order])
+        drawn = order[ends.searchsorted((1 - rng.random(trials if chosen else 1)) * ends[-1])]
+        options = np.minimum(closest, place.distances(x.subset(drawn), x) ** 2)
+        best = (options * weights).sum(axis=1).argmin()
+        chosen.append(drawn[best])
+        closest = options[best]
+    return chosen
+
+
+def _by_content(x: Collection) -> np.ndarray:
+    """An order that shuffling the series keeps, so that a weight of 2 draws just as two copies do."""
+    keys = []
+    for chunk in x.chunks():
+        batch = x.take(chunk)
+        steps = batch.starts + (batch.lengths - 1) * np.arange(5)[:, None] // 4
+        keys.append(to_host(batch.values[namespace(batch.values).asarray(steps), 0]))
+    return np.lexsort(np.concatenate(keys, axis=1))
+
+
+def converge(geometry: Geometry, clusterings: Sequence[Clustering], max_iter: int, tol: float, tick: Tick) -> None:
+    """Lloyd's iterations. Each clustering stops by itself, with labels that belong to its final centres.
+
+    `tick` gets max_iter for each.
+    """
+    for done in range(max_iter + 1):
+        moving = []
+        for clustering in clusterings:
+            before = clustering.inertia
+            _assign(geometry, clustering)
+            settled = tol > 0 and abs(before - clustering.inertia) <= tol * abs(clustering.inertia)
+            if settled or done == max_iter or clustering.inertia == geometry.least_inertia:
+                clustering.iterations = max(1, done)
+                tick(max_iter - done)
+            else:
+                moving.append(clustering)
+        if not (clusterings := moving):
+            return
+        _move(geometry, clusterings, tick)
+        tick(len(clusterings))
+
+
+def _assign(geometry: Geometry, clustering: Clustering) -> None:
+    """An empty cluster starts again from the series furthest from any centre, unless all lie on one."""
+    series, centres, weights = clustering.series, clustering.centres, clustering.weights
+    for attempts_left in reversed(range(len(centres))):
+        costs, clustering.labels = geometry.assign(series, centres)
+        if not attempts_left or not len(empty := clustering.empty()):
+            break
+        gaps = geometry.squared_to_nearest(series, centres)[0] * (weights > 0)
+        furthest = np.argsort(-gaps, kind="stable")[: min(len(empty), np.count_nonzero(gaps))]
+        if not len(furthest):
+            break
+        for cluster, index in zip(empty.tolist(), furthest.tolist(), strict=False):
+            centres[cluster] = series.series(index)
+    clustering.inertia = float((costs * weights).sum())
+
+
+def _move(geometry: Geometry, clusterings: Sequence[Clustering], tick: Tick) -> None:
+    slots: list[tuple[Clustering, int]] = []
+    teams = []
+    for clustering in clusterings:
+        counted = np.flatnonzero(clustering.weights)
+        counted = counted[np.argsort(clustering.labels[counted], kind="stable")]
+        clusters, owners = np.unique(clustering.labels[counted], return_inverse=True)
+        teams.append(Memberships(owners + len(slots), clustering.members[counted], clustering.weights[counted]))
+        slots += [(clustering, cluster) for cluster in clusters.tolist()]
+    starts = [clustering.centres[cluster] for clustering, cluster in slots]
+    for (clustering, cluster), centre in zip(
+        slots, geometry.move(starts, Memberships.joined(teams), tick), strict=True
+    ):
+        clustering.centres[cluster] = centre

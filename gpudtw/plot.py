@@ -1,0 +1,222 @@
+"""Pictures of alignments, matrices, averages and clusters. They need the extra `plot`.
+
+Each function draws on the matplotlib axes `ax`, or on a new figure, and returns the axes. Of series
+with several channels, `channel` is drawn. Long series and large sets are thinned to what can be seen.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from gpudtw import alignment as alignments
+from gpudtw.arrays import Home, to_host, to_numpy
+from gpudtw.labels import Labels
+from gpudtw.options import Window, WindowOption, is_integer
+from gpudtw.series import read_collection, read_series
+
+INSTALL_ADVICE = 'In a clone of gpudtw, run: pip install ".[plot]"'
+MOST_MATCHES, MOST_MEMBERS, MOST_PIXELS, MOST_TICKS = 120, 200, 1500, 25
+MOST_CELLS = 1 << 25  # of a cost matrix that is drawn
+FIRST, SECOND, FAINT = "#0072b2", "#d55e00", "#8c8c8c"
+PLAIN = {"parse_math": False, "usetex": False}  # for the user's own words
+
+
+def alignment(x: Any, y: Any, *, channel: int = 0, ax: Any = None, **options: Any) -> Any:
+    """x above y, with lines between matched steps. `options` go to `gpudtw.align`."""
+    upper, lower = _one(x, "x", channel), _one(y, "y", channel)
+    distance, path = _path(x, y, channel, options)
+    ax = _axes(ax, (8, 4))
+    gap = 0.3 * max(np.ptp(upper), np.ptp(lower)) or 1
+    upper, lower = upper - upper.min() + gap, lower - lower.max()
+    i, j = path[_spread(len(path), MOST_MATCHES)].T
+    ax.plot(*_strokes([i, j], [upper[i], lower[j]]), color=FAINT, linewidth=0.5, alpha=0.7)
+    ax.plot(upper, color=FIRST)
+    ax.plot(lower, color=SECOND)
+    ax.set_yticks([upper.mean(), lower.mean()], ["x", "y"])
+    ax.set(xlabel="Step", title=f"DTW distance {distance:.4g}")
+    return ax
+
+
+def cost_matrix(
+    x: Any, y: Any, *, window: WindowOption = None, channel: int = 0, ax: Any = None, **options: Any
+) -> Any:
+    """The root of the accumulated costs inside the band, and the path. `options` go to `gpudtw.align`.
+
+    A table of over 33 million cells shows only its band and path.
+    """
+    n, m = len(_one(x, "x", channel)), len(_one(y, "y", channel))
+    path = _path(x, y, channel, {"window": window, **options})[1]
+    ax, radius = _axes(ax, (6, 5)), Window.parse(window).radius(max(n, m))
+    if n * m <= MOST_CELLS:
+        kept = {name: value for name, value in options.items() if name not in ("n_jobs", "progress")}
+        table = to_numpy(alignments.cost_matrix(x, y, window=window, **kept))
+        table = _thinned(table[channel] if table.ndim == 3 else table)
+        _image(ax, np.ma.masked_invalid(np.sqrt(table)), (n, m), "lower", "Distance so far")
+    if radius + 1 < min(n, m):
+        rows, style = np.array([-0.5, n - 0.5]), {"color": "black", "linewidth": 0.8, "linestyle": "--"}
+        ax.plot(rows - radius - max(0, n - m) - 0.5, rows, label=f"Band, radius {radius}", **style)
+        ax.plot(rows + radius + max(0, m - n) + 0.5, rows, **style)
+    ax.plot(path[:, 1], path[:, 0], color=SECOND, linewidth=1.8, label="Path")
+    ax.set(xlim=(-0.5, m - 0.5), ylim=(-0.5, n - 0.5), xlabel="Step of y", ylabel="Step of x")
+    ax.legend(loc="upper left")
+    return ax
+
+
+def distance_matrix(distances: Any, *, labels: Any = None, ax: Any = None) -> Any:
+    """A result of `gpudtw.pairwise`, condensed or not. With `labels`, a square one is sorted by class."""
+    matrix = to_numpy(distances)
+    size = (1 + math.isqrt(1 + 8 * matrix.size)) // 2
+    shape = (size, size) if matrix.ndim == 1 and size * (size - 1) == 2 * matrix.size else matrix.shape
+    if len(shape) != 2 or matrix.size == 0:
+        raise ValueError(f"distances must be a matrix, or a condensed one; its shape is {matrix.shape}.")
+    if labels is not None and shape[0] != shape[1]:
+        raise ValueError(f"labels are for the distances within one collection, but the matrix has shape {shape}.")
+    classes = None if labels is None else Labels.read(labels, shape[0])
+    rows, columns = (_spread(count, MOST_PIXELS) for count in shape)
+    if classes is not None:
+        rows = columns = np.concatenate(classes.groups())[rows]
+    if matrix.ndim == 1:
+        low, high = np.minimum.outer(rows, columns), np.maximum.outer(rows, columns)
+        shown = np.where(low == high, 0, matrix[(low * (2 * size - low - 3) // 2 + high - 1) % matrix.size])
+    else:
+        shown = matrix[np.ix_(rows, columns)]
+    ax = _axes(ax, (6, 5))
+    _image(ax, shown, shape, "upper", "DTW distance")
+    if classes is None:
+        for axis in (ax.xaxis, ax.yaxis):
+            axis.get_major_locator().set_params(integer=True)
+        ax.set(xlabel="Series (column)", ylabel="Series (row)")
+        return ax
+    sizes, marked = np.bincount(classes.codes), _spread(len(classes.classes), MOST_TICKS)
+    edges, names = np.cumsum(sizes) - 0.5, [_name(label) for label in classes.classes[marked]]
+    for edge in edges[:-1] if len(edges) <= MOST_TICKS else ():
+        ax.axhline(edge, color="white", linewidth=0.6)
+        ax.axvline(edge, color="white", linewidth=0.6)
+    ax.set_xticks((edges - sizes / 2)[marked], names, rotation=90 * (sum(map(len, names)) > 30), **PLAIN)
+    ax.set_yticks((edges - sizes / 2)[marked], names, **PLAIN)
+    ax.set(xlabel="Class", ylabel="Class")
+    return ax
+
+
+def average(X: Any, series: Any, *, channel: int = 0, ax: Any = None) -> Any:
+    """An average, such as `gpudtw.dba(X).series`, over its members."""
+    members, centre = _many(X, "X", channel), _one(series, "series", channel)
+    ax = _axes(ax, (8, 4))
+    _bundle(ax, members, centre, SECOND)
+    ax.set(xlabel="Step", title=f"Average of {len(members)} series")
+    return ax
+
+
+def clusters(X: Any, labels: Any, centers: Any = None, *, channel: int = 0, ax: Any = None) -> Any:
+    """A panel for each label, with its series and its centre. `ax` is an array with axes for each.
+
+    With `centers`, the labels index them, as `labels_` and `cluster_centers_` of a `KMeans` do.
+    """
+    members = _many(X, "X", channel)
+    classes = Labels.read(labels, len(members))
+    groups = dict(zip(classes.classes.tolist(), classes.groups(), strict=True))
+    centres = dict.fromkeys(groups) if centers is None else dict(enumerate(_many(centers, "centers", channel)))
+    if strays := groups.keys() - centres.keys():
+        raise ValueError(f"labels must index the {len(centres)} centers, but one is {strays.pop()!r}.")
+    panels = _panels(len(centres)) if ax is None else np.ravel(ax)
+    if len(panels) < len(centres):
+        raise ValueError(f"ax must hold axes for each of the {len(centres)} clusters, but holds {len(panels)}.")
+    for number, (panel, (label, centre)) in enumerate(zip(panels, centres.items(), strict=False)):
+        own = [members[index] for index in groups.get(label, ())]
+        _bundle(panel, own, centre, f"C{number % 10}")
+        panel.set_title(f"{_name(label)}: {len(own)} series", **PLAIN)
+    return panels if ax is None else ax
+
+
+def window_errors(selection: Any, *, ax: Any = None) -> Any:
+    """The leave-one-out error against the radius, from `gpudtw.select_window`."""
+    ax, order = _axes(ax, (7, 4)), np.argsort(selection.windows)
+    ax.plot(selection.windows[order], selection.errors[order], color=FIRST, marker=".", markersize=4)
+    least = selection.errors.min()
+    label = f"Best: radius {selection.window}, error {least:.4f}"
+    ax.plot(selection.window, least, "o", color=SECOND, label=label)
+    ax.xaxis.get_major_locator().set_params(integer=True)
+    ax.set(xlabel="Window radius (steps)", ylabel="Leave-one-out error")
+    ax.legend()
+    return ax
+
+
+def require_matplotlib() -> None:
+    try:
+        import matplotlib  # noqa: F401
+    except ImportError as error:
+        raise ImportError(f"Plots need matplotlib, which did not import: {error}. {INSTALL_ADVICE}") from error
+
+
+def _figure(size: tuple[float, float]) -> Any:
+    require_matplotlib()
+    from matplotlib import pyplot
+
+    return pyplot.figure(figsize=size, layout="constrained")
+
+
+def _axes(ax: Any, size: tuple[float, float]) -> Any:
+    return _figure(size).add_subplot() if ax is None else ax
+
+
+def _panels(count: int) -> np.ndarray:
+    columns = count if count <= 3 else math.ceil(math.sqrt(count))
+    rows = -(-count // columns)
+    figure = _figure((0.5 + 3.2 * columns, 0.4 + 2.3 * rows))
+    first = figure.add_subplot(rows, columns, 1)
+    others = [figure.add_subplot(rows, columns, place, sharex=first, sharey=first) for place in range(2, count + 1)]
+    figure.supxlabel("Step", fontsize="medium")
+    return np.array([first, *others])
+
+
+def _many(X: Any, name: str, channel: int, read: Any = read_collection) -> list[np.ndarray]:
+    with Home.of(X).entered():
+        x = read(X, name)
+        if not is_integer(channel) or not 0 <= channel < x.channels:
+            raise ValueError(f"channel must be from 0 to {x.channels - 1}, got {channel!r}.")
+        source = map(to_host, x.source) if isinstance(x.source, list) else to_host(x.source)
+        return [series[:length, channel] for series, length in zip(source, x.lengths, strict=True)]
+
+
+def _one(x: Any, name: str, channel: int) -> np.ndarray:
+    return _many(x, name, channel, read_series)[0].astype(np.float64)
+
+
+def _path(x: Any, y: Any, channel: int, options: dict[str, Any]) -> tuple[float, np.ndarray]:
+    distance, path = alignments.align(x, y, **options)
+    return distance, to_numpy(path[channel] if isinstance(path, list) else path)
+
+
+def _spread(count: int, most: int) -> np.ndarray:
+    """Up to `most` evenly spaced indices, with the first and the last."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(np.int64)
+
+
+def _thinned(matrix: np.ndarray) -> np.ndarray:
+    return matrix[np.ix_(*(_spread(count, MOST_PIXELS) for count in matrix.shape))]
+
+
+def _strokes(*coordinates: list[np.ndarray]) -> list[np.ndarray]:
+    """Many two-point lines as one, broken by NaN."""
+    return [np.column_stack([*ends, np.full(len(ends[0]), np.nan)]).ravel() for ends in coordinates]
+
+
+def _image(ax: Any, pixels: np.ndarray, shape: tuple[int, ...], origin: str, label: str) -> None:
+    rows = (-0.5, shape[0] - 0.5)[:: 1 if origin == "lower" else -1]
+    image = ax.imshow(pixels, origin=origin, extent=(-0.5, shape[1] - 0.5, *rows), aspect="auto", cmap="viridis")
+    ax.figure.colorbar(image, ax=ax, label=label)
+
+
+def _bundle(ax: Any, members: list[np.ndarray], centre: np.ndarray | None, colour: str) -> None:
+    shown = _spread(len(members), MOST_MEMBERS)
+    for index in shown:
+        alpha = min(0.7, 1.5 / math.sqrt(len(shown)))
+        ax.plot(members[index], color=colour if centre is None else FAINT, linewidth=0.6, alpha=alpha)
+    if centre is not None:
+        ax.plot(centre, color=colour, linewidth=2)
+
+
+def _name(label: Any) -> str:
+    text = "".join(char if char.isprintable() else " " for char in str(label))
+    return text if len(text) <= 24 else text[:23] + "…"

@@ -55,11 +55,7 @@ class Workplace:
     def distances(self, x: Collection, y: Collection) -> np.ndarray:
         """Between held collections, as a float64 matrix on the host."""
         matrix = np.empty((len(x), len(y)))
-
-        def store(_: Layout, rows: np.ndarray, columns: np.ndarray, block: Array) -> None:
-            matrix[rows[:, None], columns] = to_host(block)
-
-        engine.compute(x, y, Layout.RECTANGLE, replace(self.options, progress=False), self.home, store)
+        engine.compute(x, y, Layout.RECTANGLE, replace(self.options, progress=False), self.home, matrix_sink(matrix))
         return matrix
 
     def split(self, x: Batch, owners: np.ndarray, y: Batch, collection: Collection) -> list[Part]:
@@ -102,6 +98,13 @@ def workplace(
     with backend.session() as backend:
         home = Home.of(backend.xp.empty(1, x.dtype))
         yield Workplace(backend, replace(options, device="cpu" if home.gpu is None else "cuda"), home)
+
+
+def matrix_sink(matrix: np.ndarray) -> engine.Sink:
+    def store(_: Layout, rows: np.ndarray, columns: np.ndarray, block: Array) -> None:
+        matrix[rows[:, None], columns] = to_host(block)
+
+    return store
 
 
 def by_channel(batch: Batch) -> Batch:

@@ -29,7 +29,9 @@ X, y = shapes(30)
 FORMS = {"2-D": X, "3-D": np.stack([X, X**2], axis=2), "ragged": [x[: 40 - i % 5] for i, x in enumerate(X)]}
 
 
-@estimator_checks.parametrize_with_checks([KMeans(), NearestCentroid(), NearestCentroid(2)])
+@estimator_checks.parametrize_with_checks(
+    [KMeans(), KMeans(2, gamma=0.1, max_iter=2), NearestCentroid(), NearestCentroid(2)]
+)
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
@@ -56,6 +58,25 @@ def test_iterations_equal_the_textbook(device, form, mode):
     assert model.labels_.tolist() == model.predict(series).tolist() == distances.argmin(axis=1).tolist()
     assert_close(model.transform(series), distances)
     assert_close([model.inertia_, -model.score(series, sample_weight=weights)], weights @ distances.min(axis=1) ** 2)
+
+
+@pytest.mark.parametrize("form", ["3-D", "ragged"])
+def test_gamma_gives_soft_barycenters(device, form):
+    series, options = FORMS[form][:7], {"gamma": 0.5, "window": 6}
+    model = KMeans(3, init=series[:3], max_iter=1, average_iter=2, device=device, **options).fit(series)
+    labels = gpudtw.soft_pairwise(series, series[:3], **options).argmin(axis=1)
+    for cluster, centre in enumerate(model.cluster_centers_):
+        members = [series[index] for index in np.flatnonzero(labels == cluster)]
+        expected = gpudtw.soft_barycenter(members, init=series[cluster], max_iter=2, **options).series
+        np.testing.assert_allclose(centre, expected, atol=1e-8)
+    values = gpudtw.soft_pairwise(series, model.cluster_centers_, **options)
+    np.testing.assert_allclose(model.transform(series), values)
+    np.testing.assert_allclose([model.inertia_, -model.score(series)], values.min(axis=1).sum())
+    assert model.labels_.tolist() == model.predict(series).tolist() == values.argmin(axis=1).tolist()
+
+
+def test_soft_k_means_finds_the_shapes():
+    assert adjusted_rand_score(y, KMeans(3, gamma=0.1, n_init=2, random_state=0).fit_predict(X)) == 1
 
 
 def test_radius_zero_is_euclidean_k_means():
@@ -139,6 +160,8 @@ def test_scale_and_offset_are_undone(factor, offset, dtype):
         ({"init": X[:2]}, None, "init holds 2 centres"),
         ({"init": X[:8], "n_init": 2}, None, "n_init=2"),
         ({"init": "random"}, None, "init must be"),
+        ({"gamma": -1}, None, "gamma"),
+        ({"gamma": 1, "mode": "independent"}, None, "gamma needs"),
         ({"average_iter": 0}, None, "average_iter"),
         ({}, [1, 2], "each of the 30"),
         ({}, [-1] * 30, "not negative"),

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import ClassifierMixin, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 
-from gpudtw import clustering, path_engine
+from gpudtw import clustering, path_engine, soft_engine
 from gpudtw.arrays import Array, Home, to_host, to_numpy
 from gpudtw.clustering import Geometry
 from gpudtw.distances import pairwise
@@ -20,6 +20,9 @@ from gpudtw.parameters import parse_random_state, parse_tolerance, parse_weights
 from gpudtw.progress import Progress
 from gpudtw.refinement import in_callers_values
 from gpudtw.series import Collection, harmonize, read_collection
+from gpudtw.soft import soft_pairwise
+from gpudtw.soft_clustering import SoftGeometry
+from gpudtw.softness import parse_gamma
 
 
 class _Centres(SeriesEstimator):
@@ -38,12 +41,14 @@ class _Centres(SeriesEstimator):
         return x, Home.of(X)
 
     @contextmanager
-    def _geometry(self, x: Collection, home: Home, runs: int) -> Iterator[Geometry]:
+    def _geometry(self, x: Collection, home: Home, runs: int, gamma: float | None = None) -> Iterator[Geometry]:
         options, tol = Options.parse(**self._distance_options()), parse_tolerance(self.tol)
         steps = parse_count("average_iter", self.average_iter)
         passes = runs * min(parse_count("max_iter", self.max_iter), 10) * steps
+        passes *= 1 if gamma is None else int(soft_engine.effort(x.channels))
         with path_engine.workplace(x, x, len(x), passes, options, home) as place:
-            yield Geometry(place, place.hold(x), steps, tol)
+            shared = place, place.hold(x), steps, tol
+            yield Geometry(*shared) if gamma is None else SoftGeometry(*shared, gamma)
 
     def _nearest(self, X: Any, centres: Any) -> tuple[np.ndarray, np.ndarray]:
         distances, indices = map(to_numpy, kneighbors(X, centres, **self._distance_options()))
@@ -77,7 +82,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, _C
         init: Any = "k-means++",
         n_init: int = 1,
         max_iter: int = 50,
-        average_iter: int = 5,
+        average_iter: int = 10,
         tol: float = 1e-4,
         random_state: Any = None,
         normalize: bool = False,
@@ -103,6 +108,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, _C
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         count, runs = parse_count("n_clusters", self.n_clusters), parse_count("n_init", self.n_init)
         rng, dtype = parse_random_state(self.random_state), Options.parse(**self._distance_options()).dtype
+        gamma = None if self.gamma is None else parse_gamma(self.gamma)
+        if gamma is not None and self.mode != "dependent":
+            raise ValueError('Soft-DTW has one path for all channels, so gamma needs mode="dependent".')
         x, home = self._training_collection(X)
         if count > len(x):
             raise ValueError(f"{count} clusters were asked for, but X holds {len(x)} series (n_samples={len(x)}).")
@@ -110,9 +118,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, _C
         shares, best = weights / weights.max(), None
         with home.entered():
             given = self._given_centres(count, runs)
-            x, starts = harmonize(x, given or x, dtype)
+            x, starts = (harmonize if gamma is None else soft_engine.harmonized)(x, given or x, dtype)
             with (
-                self._geometry(x, home, runs) as geometry,
+                self._geometry(x, home, runs, gamma) as geometry,
                 Progress(runs * self.max_iter, self.progress, "k-means") as bar,
             ):
                 for _ in range(runs):
@@ -156,6 +164,11 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, _C
                 f"X has {shape[1]} features, but KMeans is expecting {self._table_width} features as input. "
                 "For series of another length, pass list(X)."
             )
+        return self._against_centres(X)
+
+    def _against_centres(self, X: Any) -> Any:
+        if self.gamma is not None:
+            return soft_pairwise(X, self.cluster_centers_, gamma=self.gamma, window=self.window, **self._run_options())
         return pairwise(X, self.cluster_centers_, **self._distance_options())
 
     def predict(self, X: Any) -> np.ndarray:
@@ -167,7 +180,11 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, _C
         return -float(costs @ parse_weights(sample_weight, len(costs), "sample_weight"))
 
     def _assign(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
-        distances, labels = self._nearest(self._queries(X), self.cluster_centers_)
+        X = self._queries(X)
+        if self.gamma is not None:
+            values = to_numpy(self._against_centres(X))
+            return values.min(axis=1).astype(np.float64), values.argmin(axis=1)
+        distances, labels = self._nearest(X, self.cluster_centers_)
         return distances.astype(np.float64) ** 2, labels
 
 
@@ -184,7 +201,7 @@ class NearestCentroid(ClassifierMixin, _Centres):
         *,
         window: WindowOption = None,
         max_iter: int = 50,
-        average_iter: int = 5,
+        average_iter: int = 10,
         tol: float = 1e-4,
         random_state: Any = None,
         normalize: bool = False,

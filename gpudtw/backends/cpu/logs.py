@@ -15,7 +15,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from gpudtw.backends.cpu.vectors import REGISTER_BITS
+from gpudtw.backends.cpu.vectors import REGISTER_BITS, _splat
 
 LEAVES_DIAGONAL, GOES_LEFT = 2, 3
 
@@ -47,13 +47,15 @@ def _store_moves(builder: Any, array: Any, i: Any, j: Any, before: list[Any], af
     packed = ir.VectorType(ir.IntType(8), lanes)
     # Mask registers can drive bytes. Without them, narrowing each comparison would cost more than it.
     wide = packed if REGISTER_BITS == 512 else ir.VectorType(ir.IntType(2 * REGISTER_BITS // lanes), lanes)
-    moves = nothing = ir.Constant(wide, [0] * lanes)
+    # Zero, from the sign of i. Knowing that, LLVM would turn the sums into ORs, which no mask can drive by bytes.
+    sign = builder.trunc(builder.ashr(i, i.type(63)), wide.element)
+    moves = _splat(builder, sign, lanes)
     for r in range(4):
         diagonal, up, left = before[r], after[r], before[r + 1]
         best = least(least(diagonal, left), up) if r else least(least(diagonal, up), left)  # as the cell's own
         for bit, (a, b) in enumerate([(left, up), (best, diagonal)], 2 * r):
-            flag = builder.select(builder.fcmp_ordered("<", a, b), ir.Constant(wide, [1 << bit] * lanes), nothing)
-            moves = builder.or_(moves, flag)
+            flagged = builder.add(moves, ir.Constant(wide, [1 << bit] * lanes))
+            moves = builder.select(builder.fcmp_ordered("<", a, b), flagged, moves)
     index = builder.add(builder.mul(builder.ashr(i, i.type(2)), builder.extract_value(array.shape, 1)), j)
     target = builder.gep(builder.bitcast(array.data, packed.as_pointer()), [index])
     builder.store(moves if wide is packed else builder.trunc(moves, packed), target, align=1)

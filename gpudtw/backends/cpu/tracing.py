@@ -22,7 +22,8 @@ def owned_paths(
     room = scratch(4 + x_room + y_room + most_columns + 2 * ROWS, costs)
     notes, x_block, y_block, cells = as_integers(room), room[4:], room[4 + x_room :], room[4 + x_room + y_room :]
     moves = np.empty((most_rows // ROWS, min(most_columns, band + ROWS), lanes), np.uint8)
-    ends, offsets, cursors = np.empty(lanes, np.int64), np.empty(len(moves), np.int64), np.empty((4, lanes), np.int64)
+    by_lane = np.empty((4, lanes), np.int64)
+    ends, places, tops, lefts = by_lane[0], by_lane[1], by_lane[2], by_lane[3]
     for first in range(0, len(owners), lanes):
         count = min(lanes, len(owners) - first)
         for lane in range(lanes):
@@ -38,39 +39,39 @@ def owned_paths(
         left, pruning = (x_block, alike, rows), (np.bool_(False), cells[:1])
         last = batched.sweep(left, y_block, columns, channels, limits, notes, cells, pruning, moves)
 
-        for block in range(rows // ROWS):  # where column 0 would be, given the first that `sweep` visits
-            offsets[block] = block * moves.shape[1] - max(0, block * ROWS + columns - rows + limits[0])
         for lane in range(count):
             pair = first + lane
             n, m, costs[pair] = x[2][owners[pair]], y[2][pair], cells[last, lane]
-            cursors[0, lane], cursors[1, lane], cursors[2, lane], cursors[3, lane] = rows - n, columns - 1, rows - n, 0
+            places[lane], tops[lane], lefts[lane] = columns - 1, rows, columns - m
             if costs[pair] < np.inf:
-                cursors[0, lane], cursors[3, lane] = rows - 1, 2 * (columns - m)
-                crossings[pair, 0], crossings[pair, n] = -1, 2 * m - 1
-        _trace_lanes(moves, offsets, cursors, count, crossings[first:])
+                tops[lane], crossings[pair, 0], crossings[pair, n] = rows - n, -1, 2 * m - 1
+        _trace_lanes(moves, rows, columns - rows + limits[0], places[:count], tops, lefts, crossings[first:])
 
 
 @inlined
-def _trace_lanes(moves: Any, offsets: Any, cursors: Any, count: int, crossings: Any) -> None:
-    """The lanes take a step each in turn, with no branch on the move, so that their waits overlap.
+def _trace_lanes(moves: Any, rows: int, lowest: int, places: Any, tops: Any, lefts: Any, crossings: Any) -> None:
+    """All lanes climb a row at a time, so that their waits for memory overlap.
 
-    `cursors` has each lane's row, column, first row, and twice its first column.
+    Each is at column `places`, in a table that starts at row `tops` and column `lefts`.
     """
-    flat, lanes, busy = moves.flat, moves.shape[2], True
-    while busy:
-        busy = False
-        for lane in range(np.uintp(count)):
-            i, j, top = cursors[0, lane], cursors[1, lane], cursors[2, lane]
+    flat, width, lanes = moves.flat, moves.shape[1], moves.shape[2]
+    for i in range(rows - 1, 0, -1):
+        origin = (i >> 2) * width - max(0, (i & -ROWS) + lowest)  # `sweep` skips the columns left of the band
+        for lane in range(len(places)):
+            top, j = tops[np.uintp(lane)], places[np.uintp(lane)]
             if i > top:
-                move = _move(flat[np.uintp((offsets[np.uintp(i >> 2)] + j) * lanes) + lane], i)
+                move = _move(flat[np.uintp((origin + j) * lanes + lane)], i)
+                while move == GOES_LEFT:
+                    j -= 1
+                    move = _move(flat[np.uintp((origin + j) * lanes + lane)], i)
                 before = j - (move != LEAVES_DIAGONAL)
-                crossings[lane, np.uintp(i - top)] = j + before - cursors[3, lane]  # a row's last write stands
-                cursors[0, lane], cursors[1, lane], busy = i - (move != GOES_LEFT), before, True
+                places[np.uintp(lane)] = before
+                crossings[np.uintp(lane), np.uintp(i - top)] = j + before - 2 * lefts[np.uintp(lane)]
 
 
 @inlined
-def _move(four: int, i: int) -> int:
-    return int(four) >> 2 * (i & 3) & 3
+def _move(four: int, i: int) -> Any:
+    return np.intp(four) >> 2 * (i & 3) & 3
 
 
 @kernel

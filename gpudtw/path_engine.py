@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpudtw import backends, tiles, workers
-from gpudtw.arrays import Array, Home, namespace
+from gpudtw import backends, engine, tiles, workers
+from gpudtw.arrays import Array, Home, namespace, to_host
 from gpudtw.backends.protocol import Aligner, Backend, Tick
 from gpudtw.batch import Batch, Layout, Tables
 from gpudtw.options import Options
@@ -52,6 +52,12 @@ class Workplace:
         batch.values = self.backend.receive(batch.values)
         return batch
 
+    def distances(self, x: Collection, y: Collection) -> np.ndarray:
+        """Between held collections, as a float64 matrix on the host."""
+        matrix = np.empty((len(x), len(y)))
+        engine.compute(x, y, Layout.RECTANGLE, replace(self.options, progress=False), self.home, matrix_sink(matrix))
+        return matrix
+
     def split(self, x: Batch, owners: np.ndarray, y: Batch, collection: Collection) -> list[Part]:
         rows, columns = (tiles.Side(collection, self.options.window, None, n) for n in (x.lengths[owners], y.lengths))
         cells = len(y) * Tables.owned(x, owners, y).cells
@@ -92,6 +98,13 @@ def workplace(
     with backend.session() as backend:
         home = Home.of(backend.xp.empty(1, x.dtype))
         yield Workplace(backend, replace(options, device="cpu" if home.gpu is None else "cuda"), home)
+
+
+def matrix_sink(matrix: np.ndarray) -> engine.Sink:
+    def store(_: Layout, rows: np.ndarray, columns: np.ndarray, block: Array) -> None:
+        matrix[rows[:, None], columns] = to_host(block)
+
+    return store
 
 
 def by_channel(batch: Batch) -> Batch:

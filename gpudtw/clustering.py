@@ -13,6 +13,8 @@ from gpudtw.path_engine import Workplace
 from gpudtw.refinement import Memberships, Refiner
 from gpudtw.series import Collection
 
+TRIALS = 4  # times the usual number: the better start saves as many distances as it takes
+
 
 @dataclass
 class Clustering:
@@ -79,9 +81,9 @@ def seeded(
     return clustering
 
 
-def _spread_out(place: Workplace, x: Collection, weights: np.ndarray, count: int, rng: np.random.Generator) -> list:
+def _spread_out(place: Workplace, x: Collection, weights: np.ndarray, count: int, rng: np.random.Generator) -> list[int]:
     """Each next centre is the best of a few, drawn by their weighted squared distance from those so far."""
-    order, trials = _by_content(x), 2 + int(np.log(count))
+    order, trials = _by_content(x), TRIALS * (2 + int(np.log(count)))
     chosen: list[int] = []
     closest = np.full(len(x), np.inf)
     for _ in range(count):

@@ -169,6 +169,22 @@ def test_recording_relay(force, dtype, channels, window, budget):
     check([X[0], X[1], X[4], X[3][:90], X[3][:200]], [*Y[:2], Y[4], Y[3], Y[3][:150]], window, "cuda")
 
 
+@pytest.mark.parametrize(("n", "m"), [(1, 1), (31, 31), (32, 32), (33, 33), (1025, 1025), (3, 2000), (2000, 3)])
+def test_no_length_is_special(device, n, m):
+    distance, path = gpudtw.align(np.zeros(n, np.float32), np.ones(m, np.float32), device=device)
+    assert_close(distance**2, max(n, m), np.float32)
+    np.testing.assert_array_equal(path, np.maximum(0, np.arange(-max(n, m), 0)[:, None] + [n, m]))
+
+
+@pytest.mark.cuda
+@pytest.mark.parametrize(("length", "window"), [(4097, None), (60_000, None), (100_000, 2)])
+def test_long_paths_on_a_card_equal_the_cpus(real_cupy, length, window):
+    x, y = whole_numbers([length, length], dtype=np.float32)
+    on_card, on_host = (gpudtw.align(x, y, window=window, device=device) for device in ("cuda", "cpu"))
+    assert on_card.distance == on_host.distance
+    np.testing.assert_array_equal(on_card.path, on_host.path)
+
+
 def test_a_path_skips_no_edge(device):
     assert gpudtw.align([1, 2, 3], [1, 1, 1, 2, 3], device=device).path.tolist() == [
         [0, 0], [0, 1], [0, 2], [1, 3], [2, 4]
@@ -250,3 +266,20 @@ def test_tensors_give_tensors():
     x, y = map(torch.tensor, walks([20, 25]))
     assert gpudtw.align(x, y).path.dtype == torch.int64
     assert gpudtw.cost_matrix(x, y).dtype == torch.float64
+
+
+@pytest.mark.cuda
+def test_gpu_tensors_give_gpu_tensors(real_cupy):
+    torch = pytest.importorskip("torch")
+    if not torch.cuda.is_available():
+        pytest.skip("torch has no CUDA")
+    host = stack(6, 20)
+    X, y = torch.tensor(host, device="cuda"), [0, 1] * 3
+    for call in (
+        lambda X: gpudtw.align(X[0], X[1]).path,
+        lambda X: gpudtw.cost_matrix(X[0], X[1]),
+        lambda X: gpudtw.dba(X).series,
+        lambda X: gpudtw.synthesize(X, y, random_state=0)[0],
+    ):
+        assert call(X).is_cuda
+        np.testing.assert_allclose(call(X).cpu(), call(host), atol=1e-12)

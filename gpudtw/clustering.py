@@ -81,7 +81,9 @@ def seeded(
     return clustering
 
 
-def _spread_out(place: Workplace, x: Collection, weights: np.ndarray, count: int, rng: np.random.Generator) -> list[int]:
+def _spread_out(
+    place: Workplace, x: Collection, weights: np.ndarray, count: int, rng: np.random.Generator
+) -> list[int]:
     """Each next centre is the best of a few, drawn by their weighted squared distance from those so far."""
     order, trials = _by_content(x), TRIALS * (2 + int(np.log(count)))
     chosen: list[int] = []

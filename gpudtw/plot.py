@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from gpudtw import alignment as alignments
-from gpudtw.arrays import Home, to_host, to_numpy
+from gpudtw.arrays import Home, to_host, to_numpy, view
 from gpudtw.labels import Labels
 from gpudtw.options import Window, WindowOption, is_integer
 from gpudtw.series import read_collection, read_series
@@ -139,6 +139,27 @@ def window_errors(selection: Any, *, ax: Any = None) -> Any:
     ax.xaxis.get_major_locator().set_params(integer=True)
     ax.set(xlabel="Window radius (steps)", ylabel="Leave-one-out error")
     ax.legend()
+    return ax
+
+
+def matches(series: Any, found: Any, length: int, *, channel: int = 0, ax: Any = None) -> Any:
+    """A recording, with the stretches that `gpudtw.search` found for a query of `length` steps."""
+    with Home.of(series).entered():
+        samples = view(series)
+        samples = samples[:, None] if samples.ndim == 1 else samples
+        if not is_integer(channel) or not 0 <= channel < samples.shape[1]:
+            raise ValueError(f"channel must be from 0 to {samples.shape[1] - 1}, got {channel!r}.")
+        # Each pixel shows the range of its samples, so no spike is lost and a memmap is never read whole.
+        stride = -(-len(samples) // MOST_PIXELS)
+        steps = np.arange(0, len(samples), stride)
+        pieces = (to_host(samples[step : step + stride, channel]) for step in steps.tolist())
+        ranges = np.array([(np.fmin.reduce(piece), np.fmax.reduce(piece)) for piece in pieces], float)
+        ax, starts = _axes(ax, (9, 3.5)), to_numpy(found.starts).tolist()
+        ax.plot(np.repeat(steps, 2), ranges.ravel(), color=FAINT, linewidth=0.7)
+        for start in starts[:MOST_MEMBERS]:
+            ax.plot(np.arange(start, start + length), to_host(samples[start : start + length, channel]), color=SECOND)
+            ax.axvspan(start, start + length - 1, color=SECOND, alpha=0.15)
+    ax.set(xlabel="Step", title=f"Matches: {len(starts)}")
     return ax
 
 

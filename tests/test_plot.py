@@ -97,3 +97,13 @@ def test_without_matplotlib_the_error_names_the_extra(monkeypatch):
         patch.setitem(sys.modules, "matplotlib", None)
         with pytest.raises(ImportError, match=r'pip install "\.\[plot\]"'):
             plot.average(X, X[0])
+
+
+def test_matches_keeps_spikes_and_marks_each_stretch():
+    series = walks([9000])[0]
+    series[4001], series[77] = 500, np.nan
+    found = gpudtw.search(series[300:340], series, k=2)
+    recording, *stretches = plot.matches(series, found, 40).lines
+    assert recording.get_ydata().max() == 500
+    for line, start in zip(stretches, found.starts, strict=True):
+        np.testing.assert_array_equal(line.get_xydata().T, [np.arange(start, start + 40), series[start : start + 40]])

@@ -213,6 +213,8 @@ def test_command(cli, tmp_path, monkeypatch):
         found = json.loads(cli("search", "row.txt", *source, "-k", "3", "--window", "10%", "--json")[1])
         assert (found["distances"], found["starts"]) == (expected.distances.tolist(), expected.starts.tolist())
     assert cli("search", "row.txt", "one.npy", "--max-distance", "0", "--no-normalize")[1] == "start,distance\n40,0.0\n"
+    assert cli("search", "row.txt", "one.npy", "--plot", "found.svg")[0] == 0
+    assert "Matches: 1" in Path("found.svg").read_text()
     for source, message in (("both.npy", "--channel"), ("table.csv", "300 series")):
         status, _, err = cli("search", "row.txt", source)
         assert (status, message in err) == (2, True)

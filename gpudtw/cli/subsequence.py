@@ -7,7 +7,7 @@ import numpy as np
 import typer
 
 import gpudtw
-from gpudtw.cli import inputs
+from gpudtw.cli import inputs, saving
 from gpudtw.cli.output import note, print_json
 from gpudtw.files import load_recording
 
@@ -20,6 +20,7 @@ def search(
     exclusion: Annotated[int | None, typer.Option(help="Starts differ by more; half the query by default.")] = None,
     channel: Annotated[int | None, typer.Option(min=0, help="Search only this channel, counted from 0.")] = None,
     normalize: Annotated[bool, typer.Option(help="Z-normalise the query and each stretch.")] = True,
+    plot: saving.Plot = None,
     window: inputs.Window = None,
     mode: inputs.Mode = "dependent",
     dtype: inputs.Dtype = None,
@@ -30,6 +31,7 @@ def search(
 ) -> None:
     """Find the best matches of QUERY in SERIES. Prints each start and distance as CSV."""
     options = inputs.shared_options(window, mode, dtype, device, jobs)
+    saving.check_target(plot, [query, series], saving.PICTURES)
     pattern, recording = _read(query, labels), _read(series, labels)
     if channel is not None:
         if channel >= recording.shape[1] or 1 < pattern.shape[1] <= channel:
@@ -41,6 +43,7 @@ def search(
     found = gpudtw.search(
         pattern, recording, k=k, max_distance=max_distance, exclusion=exclusion, normalize=normalize, **options
     )
+    saving.save_picture(plot, lambda _: gpudtw.plot.matches(recording, found, len(pattern)))
     if json:
         print_json({"starts": found.starts, "distances": found.distances})
     else:

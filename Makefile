@@ -4,7 +4,7 @@ PIP = -m pip install --quiet --disable-pip-version-check
 # The extra that matches the driver, if there is one.
 CUDA := $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA Version: *\(1[23]\).*/[cuda\1]/p')
 
-.PHONY: demo test lint kernel-report bench
+.PHONY: demo test lint kernel-report bench footprint
 
 demo: .venv-demo/installed
 	.venv-demo/bin/gpudtw demo
@@ -22,6 +22,9 @@ kernel-report: .venv/installed
 
 bench: .venv-bench/installed
 	.venv-bench/bin/python -m pytest bench -q --disable-warnings --benchmark-columns=min,rounds $(ARGS)
+
+footprint: .venv/installed
+	.venv/bin/python -m bench.footprint
 
 .venv/installed: EXTRAS = [dev]
 .venv-bench/installed: EXTRAS = [bench]

@@ -16,10 +16,11 @@ from gpudtw import intervals, tiles
 from gpudtw.arrays import Array
 from gpudtw.backends.protocol import Tick
 from gpudtw.batch import Layout, Tables
-from gpudtw.collectors import Collector, kept
+from gpudtw.collectors import Collector
 from gpudtw.engine import Plan
 from gpudtw.grid import Grid
 from gpudtw.intervals import Intervals
+from gpudtw.selection import kept
 from gpudtw.tiles import Tile
 
 STAGES = "keogh", "reverse_keogh", "tight", "dtw"

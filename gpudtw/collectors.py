@@ -10,9 +10,8 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 
 from gpudtw.arrays import Array
-
-NOBODY = np.iinfo(np.int64).max
-
+from gpudtw.backends.protocol import Backend
+from gpudtw.selection import NOBODY, distinct, kept, lower_at, ranked
 
 Mapping: TypeAlias = Callable[[Array], Array]
 
@@ -44,8 +43,9 @@ class Nearest:
     If `mutual`, rows and columns are one collection and each pair serves both its members.
     """
 
-    def __init__(self, xp: Any, count: int, k: int, dtype: np.dtype, mutual: bool) -> None:
-        self.xp, self.k, self.mutual = xp, k, mutual
+    def __init__(self, backend: Backend, count: int, k: int, dtype: np.dtype, mutual: bool) -> None:
+        self.backend, self.k, self.mutual = backend, k, mutual
+        self.xp = xp = backend.xp
         self.distances, self.indices = xp.full((count, k), np.inf, dtype), xp.full((count, k), NOBODY, np.int64)
         self._lock = threading.Lock()
 
@@ -62,34 +62,10 @@ class Nearest:
         return needed(rows), needed(columns) if self.mutual else 0
 
     def add(self, rows: Array, columns: Array, distances: Array) -> None:
-        xp = self.xp
         if self.mutual:
-            rows, columns, distances = map(xp.concatenate, ((rows, columns), (columns, rows), (distances, distances)))
-        rows, columns, distances = kept(xp, distances <= self.distances[:, -1][rows], rows, columns, distances)
-        if len(rows) == 0:
-            return
+            rows, columns, distances = map(self.xp.concatenate, ((rows, columns), (columns, rows), (distances,) * 2))
         with self._lock:
-            if self.k == 1:
-                self._add_nearest(rows, columns, distances)
-            else:
-                self._merge(rows, columns, distances)
-
-    def _add_nearest(self, rows: Array, columns: Array, distances: Array) -> None:
-        """Two scatters in place of the sorts."""
-        xp, best, index = self.xp, self.distances.reshape(-1), self.indices.reshape(-1)
-        index[kept(xp, distances < best[rows], rows)[0]] = NOBODY
-        lower_at(xp, best, rows, distances)
-        rows, columns = kept(xp, distances == best[rows], rows, columns)
-        lower_at(xp, index, rows, columns)
-
-    def _merge(self, rows: Array, columns: Array, distances: Array) -> None:
-        xp, touched = self.xp, distinct(self.xp, rows)
-        rows = xp.concatenate((xp.repeat(touched, self.k), rows))
-        columns = xp.concatenate((self.indices[touched].reshape(-1), columns))
-        distances = xp.concatenate((self.distances[touched].reshape(-1), distances))
-        rows, columns, distances = ranked(xp, rows, columns, distances)
-        best = xp.searchsorted(rows, touched)[:, None] + xp.arange(self.k)
-        self.distances[touched], self.indices[touched] = distances[best], columns[best]
+            self.backend.keep_nearest(self.distances, self.indices, rows, columns, distances)
 
 
 class Within:
@@ -129,42 +105,3 @@ class Least:
     def add(self, rows: Array, columns: Array, distances: Array) -> None:
         with self._lock:
             lower_at(self.xp, self.distances.reshape(-1), rows * self.distances.shape[1] + columns, distances)
-
-
-def kept(xp: Any, mask: Array, *arrays: Array) -> tuple[Array, ...]:
-    """Each array where the mask holds. A GPU is waited for once, not once an array."""
-    (positions,) = mask.nonzero()
-    return tuple(array.take(positions, axis=0) for array in arrays)
-
-
-def lower_at(xp: Any, array: Array, positions: Array, values: Array) -> None:
-    """`minimum.at` for values that are not negative, and so order like their bits.
-
-    CuPy has none for int64, and its one for float64 rounds to float32.
-    """
-    bits = f"u{array.dtype.itemsize}"
-    xp.minimum.at(array.view(bits), positions, values.view(bits))
-
-
-def distinct(xp: Any, numbers: Array) -> Array:
-    """Sorted. NumPy's `unique` hashes first, which takes ten times as long."""
-    numbers = xp.sort(numbers)
-    return xp.concatenate((numbers[:1], *kept(xp, numbers[1:] != numbers[:-1], numbers[1:])))
-
-
-def ranked(xp: Any, rows: Array, columns: Array, distances: Array) -> tuple[Array, ...]:
-    """Each pair once, sorted by row, distance and column."""
-
-    def sort(*keys: Array) -> tuple[Array, ...]:
-        order = xp.lexsort(xp.stack([key.astype(np.int64) for key in keys]))
-        return rows[order], columns[order], distances[order]
-
-    def bits() -> Array:  # which order like the distances
-        return distances.view(f"i{distances.dtype.itemsize}")
-
-    rows, columns, distances = sort(bits(), columns, rows)
-    fresh = columns == NOBODY
-    fresh[:1] = True
-    fresh[1:] |= (rows[1:] != rows[:-1]) | (columns[1:] != columns[:-1])
-    rows, columns, distances = kept(xp, fresh, rows, columns, distances)
-    return sort(columns, bits(), rows)

@@ -7,7 +7,7 @@ import numpy as np
 
 from gpudtw.arrays import Array
 from gpudtw.batch import Layout
-from gpudtw.collectors import kept
+from gpudtw.selection import kept
 
 
 @dataclass(frozen=True)

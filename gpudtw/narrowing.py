@@ -13,11 +13,12 @@ from gpudtw import tiles, workers
 from gpudtw.arrays import Array, Home, to_host
 from gpudtw.backends.protocol import Form, Tick
 from gpudtw.batch import Layout
-from gpudtw.collectors import Nearest, distinct
+from gpudtw.collectors import Nearest
 from gpudtw.engine import Plan
 from gpudtw.measuring import Measure
 from gpudtw.options import Options, Window
 from gpudtw.progress import Progress
+from gpudtw.selection import distinct, kept
 from gpudtw.series import Collection
 
 
@@ -64,15 +65,19 @@ class _Block:
 
     def narrow(self, measure: Measure) -> Nearest:
         xp, known = self.xp, self.known
-        best = Nearest(xp, len(known), self.k, known.dtype, self.whole)
+        best = Nearest(self.plan.backend, len(known), self.k, known.dtype, self.whole)
         settled = self._measure(measure, (self.row_starts[:, None] + self.neighbors).reshape(-1), best)
         for positions, _ in settled:
             known.reshape(-1)[positions] = np.inf
         height = max(1, self.plan.backend.search_limits(known.dtype, 1).most_pairs // self.width)
         for top in range(0, len(known), height):
             hopeful = xp.flatnonzero(known[top : top + height] <= best.distances[top : top + height, -1:])
+            hopeful += top * self.width
+            rows = hopeful // self.width
+            below = known.reshape(-1)[hopeful] < best.distances[:, -1][rows]  # a tie needs a lower index too
+            (hopeful,) = kept(xp, below | (hopeful % self.width < best.indices[:, -1][rows]), hopeful)
             if len(hopeful):
-                self._remember(self._measure(measure, hopeful + top * self.width, best))
+                self._remember(self._measure(measure, hopeful, best))
         self._remember(settled)
         self.neighbors = best.indices
         return best

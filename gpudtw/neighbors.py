@@ -95,7 +95,7 @@ def nearest(x: Collection, y: Collection, k: int, rotations: bool, options: Opti
     results.require_room(home, (len(x), k, 2), np.dtype(np.int64))
     plan = _plan(x, y, rotations, options, home)
     with plan.session() as backend, plan.progress() as bar:
-        best = Nearest(backend.xp, len(x), k, x.dtype, plan.whole.layout is Layout.TRIANGLE)
+        best = Nearest(backend, len(x), k, x.dtype, plan.whole.layout is Layout.TRIANGLE)
         settled = cascade.search(plan, best, bar.advance, skip_self=x is y)
         found: tuple[Array, ...] = plan.finished(best.distances), best.indices
         if home.gpu is None:

@@ -20,9 +20,9 @@ import numpy as np
 from gpudtw.arrays import Array, to_host
 from gpudtw.backends.protocol import Backend, Query, Tick
 from gpudtw.batch import Batch
-from gpudtw.collectors import kept
 from gpudtw.intervals import Intervals
 from gpudtw.matches import Pool
+from gpudtw.selection import kept
 
 ENVELOPE_CELLS = 250  # the recording's envelope takes about as long as this many cells a sample
 

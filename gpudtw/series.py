@@ -98,11 +98,11 @@ def is_one_series(value: Any) -> bool:
 
 
 def plain_pair(x: Any, y: Any, options: Options) -> tuple[np.ndarray, np.ndarray] | None:
-    """Two NumPy series as (time, channels), if only their values remain to be checked."""
-    if type(x) is not np.ndarray or type(y) is not np.ndarray or not (0 < x.ndim == y.ndim < 3):
+    """Two NumPy series or lists of numbers as (time, channels), if only their values remain to be checked."""
+    x, y = _plain(x), _plain(y)
+    if x is None or y is None or x.dtype != y.dtype or not (0 < x.ndim == y.ndim < 3):
         return None
-    dtype = x.dtype
-    if dtype != y.dtype or dtype not in (FLOAT64, FLOAT32) or (options.dtype is not None and options.dtype != dtype):
+    if options.dtype is not None and options.dtype != x.dtype:
         return None
     if x.ndim == 1:
         x, y = x[:, None], y[:, None]
@@ -110,6 +110,16 @@ def plain_pair(x: Any, y: Any, options: Options) -> tuple[np.ndarray, np.ndarray
     if channels != y.shape[1] or not 0 < channels <= 4 * min(len(x), len(y)):
         return None
     return None if options.independent and channels > 1 else (x, y)
+
+
+def _plain(series: Any) -> np.ndarray | None:
+    if type(series) is list and set(map(type, series)) <= {int, float}:
+        series = np.array(series)
+    if type(series) is not np.ndarray:
+        return None
+    if series.dtype.kind in "iu" and series.size < HOST_CHUNK:
+        return series.astype(FLOAT64)
+    return series if series.dtype in (FLOAT64, FLOAT32) else None
 
 
 def read_series(value: Any, name: str) -> Collection:

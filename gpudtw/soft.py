@@ -135,10 +135,10 @@ def _subtract_means(matrix: Array, of_rows: Array, of_columns: Array) -> None:
 def _pair(x: Any, y: Any, gamma: Any, divergence: Any, options: Options, want: Want) -> tuple[float, list[Any]]:
     gamma, divergence = parse_gamma(gamma), parse_flag("divergence", divergence)
     pair = plain_pair(x, y, options) if options.device in ("auto", "cpu") and not options.progress else None
-    if pair and x.size * len(y) <= SMALL_PAIR_CELLS:  # the general route would take longer to set up
+    if pair and pair[0].size * len(y) <= SMALL_PAIR_CELLS:  # the general route would take longer to set up
         left, right = (_alone(side, options.window) for side in pair)
         value, arrays = _evaluate(
-            Matched(backends.CPU, Home(), gamma), left, right, divergence, want, (x.shape, y.shape)
+            Matched(backends.CPU, Home(), gamma), left, right, divergence, want, (np.shape(x), np.shape(y))
         )
         if math.isfinite(value[0]):
             return float(value[0]), arrays

@@ -1,4 +1,4 @@
-"""The manual's code runs and its links lead somewhere. Blocks fenced as `py` need files or hardware, and are not run."""
+"""The manual's code runs and its links resolve. Blocks fenced as `py` need files or hardware, and are not run."""
 
 import re
 from pathlib import Path

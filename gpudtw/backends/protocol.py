@@ -108,6 +108,9 @@ class Backend(Protocol):
     def listed_gaps(self, x: Array, y: Array, pairs: Array) -> Array:
         """As `gaps`, for the (row, column) pairs in an int32 array."""
 
+    def keep_nearest(self, best: Array, indices: Array, rows: Array, columns: Array, distances: Array) -> None:
+        """Merge candidates into (rows, k) arrays sorted by distance, then index. A column stays once a row."""
+
     def moments(self, planes: Array, length: int) -> Array:
         """How to z-normalise each stretch of (channels, time) float64 planes. See gpudtw/scanning.py."""
 

@@ -78,6 +78,9 @@ class CpuBackend:
     def listed_gaps(self, x: Array, y: Array, pairs: Array) -> np.ndarray:
         return bounds.listed_gaps(x.reshape(len(x), 2, -1), y.reshape(len(y), 2, -1), pairs)
 
+    def keep_nearest(self, best: Array, indices: Array, rows: Array, columns: Array, distances: Array) -> None:
+        arrange.keep_nearest(best, indices, *map(np.ascontiguousarray, (rows, columns, distances)))
+
     def moments(self, planes: Array, length: int) -> np.ndarray:
         return stretches.moments(planes, length)
 

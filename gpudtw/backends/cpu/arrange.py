@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gpudtw.backends.cpu.jit import kernel
+from gpudtw.backends.cpu.jit import inlined, kernel
 from gpudtw.backends.cpu.vectors import padding
 
 _SIDE = 16  # a transposed write stays in cache a square at a time
@@ -80,3 +80,36 @@ def greedy_picks(starts: np.ndarray, exclusion: int, most: int) -> np.ndarray:
             taken[zone], picks[count] = starts[number], number
             count += 1
     return picks[:count]
+
+
+@kernel
+def keep_nearest(best: Any, indices: Any, rows: Any, columns: Any, distances: Any) -> None:
+    k = best.shape[1]
+    for number in range(len(rows)):
+        own, members, column, distance = best[rows[number]], indices[rows[number]], columns[number], distances[number]
+        if (distance, column) >= (own[k - 1], members[k - 1]):
+            continue
+        known = False
+        for u in range(np.uintp(k)):
+            known |= members[u] == column
+        end = k - 1  # the entry that it displaces: its own earlier one, or the last
+        while known and members[end] != column:
+            end -= 1
+        if known and own[end] <= distance:
+            continue
+        place, high = 0, end
+        while place < high:
+            middle = (place + high) // 2
+            if (own[middle], members[middle]) < (distance, column):
+                place = middle + 1
+            else:
+                high = middle
+        _insert(own[place : end + 1], distance)
+        _insert(members[place : end + 1], column)
+
+
+@inlined
+def _insert(line: Any, value: Any) -> None:
+    for back in range(1, len(line)):
+        line[np.uintp(len(line) - back)] = line[np.uintp(len(line) - back - 1)]
+    line[0] = value

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gpudtw.arrays import Array, Home
-from gpudtw.backends.cuda import costs, soft
+from gpudtw.backends.cuda import costs, nearest, soft
 from gpudtw.backends.cuda.cards import WARPS_A_BLOCK, Card
 from gpudtw.backends.cuda.paths import CudaAligner
 from gpudtw.backends.cuda.source import instance
@@ -86,6 +86,9 @@ class CudaBackend:
         arguments = x, y, np.int64(y.size // len(y) // 2), pairs, len(pairs), result
         self.card.launch(instance("listed_gaps", x.dtype), len(pairs), *arguments)
         return result
+
+    def keep_nearest(self, best: Array, indices: Array, rows: Array, columns: Array, distances: Array) -> None:
+        nearest.keep_nearest(self.xp, best, indices, rows, columns, distances)
 
     def moments(self, planes: Array, length: int) -> Array:
         channels, steps = planes.shape

@@ -99,7 +99,7 @@ def test_cpu_kernels(monkeypatch, dtype, channels, in_lanes):
 def test_cpu_checkpoints(monkeypatch, window):
     monkeypatch.setattr(cpu_paths, "MOST_MOVE_BYTES", 1)
     monkeypatch.setattr(cpu_paths, "_batching_pays", lambda *_: False)
-    X, Y = awkward_pairs(900, window or 900, 40, np.float64)  # many channels make narrow strips
+    X, Y = awkward_pairs(900, window or 900, 1, np.float64)
     check([*X, X[3][:50]], [*Y, Y[3]], window, "cpu")
 
 
@@ -239,6 +239,19 @@ def test_a_narrow_band_takes_megabytes():
     assert (path == np.arange(100_000)[:, None]).all()
     assert (average.series == 0.5).all()
     assert peak < 30e6
+
+
+def test_a_tall_table_keeps_to_the_budget(monkeypatch):
+    x, y = walks([40_000, 1500])
+    expected = gpudtw.align(x, y)
+    monkeypatch.setattr(cpu_paths, "MOST_MOVE_BYTES", 2 << 20)
+    gpudtw.align(x, y)  # compiling takes memory too
+    tracemalloc.start()
+    found = gpudtw.align(x, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    np.testing.assert_array_equal(found.path, expected.path)
+    assert peak < len(x) * len(y) / 8
 
 
 def test_a_matrix_too_large_for_memory_is_refused():

@@ -23,6 +23,7 @@ from gpudtw.batch import Batch, Tables
 # A thread's. Fresh memory costs about as much as computing its cells again, so more would not be faster.
 MOST_MOVE_BYTES = 1 << 27
 MOST_LANE_MOVE_BYTES = 1 << 24
+LEAST_WIDTH = 4  # columns a lane
 
 
 class CpuAligner:
@@ -76,7 +77,9 @@ def pair_path(x: np.ndarray, y: np.ndarray, radius: int, crossings: np.ndarray, 
     pair = _frozen(x), _frozen(y), None if channels == 1 else channels, radius
     # The rows may be the shorter series here, since the order decides ties. The plan then needs the band's width.
     width, strip_rows, ring_size = wavefront.plan(n, m, radius + max(0, m - n), channels, lanes)
-    strip, passes = width * lanes, strip_rows // ROWS + 1
+    passes = strip_rows // ROWS + 1
+    width = min(width, max(LEAST_WIDTH, MOST_MOVE_BYTES // (passes * lanes)))  # so that one strip fits
+    strip = width * lanes
     strips = range(-m // strip * strip, 0, strip)
     budget = min(MOST_MOVE_BYTES, CELLS_BETWEEN_TICKS // ROWS // channels)
     panel = min(len(strips), checkpoints.strips_that_fit(passes * strip, budget))

@@ -87,7 +87,7 @@ def test_paths_equal_tslearn(window):
 @pytest.mark.parametrize("channels", [1, 3])
 @pytest.mark.parametrize("in_lanes", [True, False])
 def test_cpu_kernels(monkeypatch, dtype, channels, in_lanes):
-    monkeypatch.setattr(cpu_paths, "_batching_pays", lambda *_: in_lanes)
+    monkeypatch.setattr(cpu_paths, "batching_pays", lambda *_: in_lanes)
     for length, window in [(9, None), (150, None), (150, 0), (151, 1), (402, 17), (300, 140)]:
         X, Y = awkward_pairs(length, length if window is None else window, channels, dtype)
         check(X * 6, Y * 6, window, "cpu")
@@ -98,7 +98,7 @@ def test_cpu_kernels(monkeypatch, dtype, channels, in_lanes):
 @pytest.mark.parametrize("window", [None, 30])
 def test_cpu_checkpoints(monkeypatch, window):
     monkeypatch.setattr(cpu_paths, "MOST_MOVE_BYTES", 1)
-    monkeypatch.setattr(cpu_paths, "_batching_pays", lambda *_: False)
+    monkeypatch.setattr(cpu_paths, "batching_pays", lambda *_: False)
     X, Y = awkward_pairs(900, window or 900, 1, np.float64)
     check([*X, X[3][:50]], [*Y, Y[3]], window, "cpu")
 

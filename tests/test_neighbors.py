@@ -29,7 +29,7 @@ def route(request, monkeypatch):
     monkeypatch.setattr(cascade.Prices, "of", lambda *_: prices)
     monkeypatch.setattr(cascade, "WORTH_LISTING", 2)
     monkeypatch.setattr(cpu, "PRUNED_WIDTH", 0)
-    monkeypatch.setattr(cpu, "_batching_pays", lambda *_: True)
+    monkeypatch.setattr(cpu, "batching_pays", lambda *_: True)
     for backend in (type(CPU), CudaBackend):
         monkeypatch.setattr(backend, "search_limits", lambda *_: TileLimits(1e6, np.inf, 200, 9999, 1))
 

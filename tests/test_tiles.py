@@ -47,7 +47,7 @@ def test_no_bit_depends_on_tiles_threads_or_kernel(monkeypatch, dtype, channels,
     assert gpudtw.distance(X[3], X[50], **options) == expected[3, 50]
     monkeypatch.setattr(CPU, "tile_limits", lambda *_: TileLimits(10**4, 10**5, 99, 999, 3))
     for batching in (True, False):
-        monkeypatch.setattr(cpu, "_batching_pays", lambda *_, answer=batching: answer)
+        monkeypatch.setattr(cpu, "batching_pays", lambda *_, answer=batching: answer)
         np.testing.assert_array_equal(gpudtw.pairwise(X, n_jobs=3, **options), expected)
         np.testing.assert_array_equal(gpudtw.paired(X, X[::-1], n_jobs=3, **options), expected[:, ::-1].diagonal())
         condensed = gpudtw.pairwise(X, condensed=True, n_jobs=2, **options)

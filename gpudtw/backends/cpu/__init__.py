@@ -99,7 +99,7 @@ class CpuBackend:
             arrange.place(block, rows, columns, result, form is Form.MIRRORED)
 
     def standardize(self, batch: Batch, result: Array) -> None:
-        arrange.standardize(_frozen(batch.values), batch.starts, batch.lengths, result)
+        arrange.standardize(frozen(batch.values), batch.starts, batch.lengths, result)
 
     def soft(
         self,
@@ -112,7 +112,7 @@ class CpuBackend:
         wanted: Derivatives | None,
         tick: Tick,
     ) -> None:
-        soft.soft(_fields(x), _fields(y), layout, Tables.between(layout, x, y), gamma, values, wanted, tick)
+        soft.soft(fields_of(x), fields_of(y), layout, Tables.between(layout, x, y), gamma, values, wanted, tick)
 
     def aligner(self, x: Batch, owners: np.ndarray, y: Batch) -> Aligner:
         from gpudtw.backends.cpu.paths import CpuAligner  # it builds on this module
@@ -124,7 +124,7 @@ def small_pair(x: np.ndarray, y: np.ndarray, radius: int) -> tuple[np.ndarray, n
     """Two unchecked (time, channels) series ready for a kernel, or None if they are long or their values need care."""
     if x.size * min(len(y), 2 * radius + 1 + abs(len(x) - len(y))) > SMALL_PAIR_CELLS:
         return None
-    x, y = _frozen(np.ascontiguousarray(x)), _frozen(np.ascontiguousarray(y))
+    x, y = frozen(np.ascontiguousarray(x)), frozen(np.ascontiguousarray(y))
     return (x, y) if arrange.are_ordinary(x, y, TINY) else None
 
 
@@ -134,18 +134,18 @@ def _fill(
     """`costs` is a matrix, or a vector in the order of `pairs`."""
     stride = len(y) if costs.ndim == 2 else 0
     room = (tables.rows + tables.columns) * x.channels + tables.columns
-    if room <= MOST_SCRATCH_VECTORS and _batching_pays(tables, x.channels, lane_count(costs.dtype)):
+    if room <= MOST_SCRATCH_VECTORS and batching_pays(tables, x.channels, lane_count(costs.dtype)):
         if cutoffs is None or min(tables.width, tables.columns) * x.channels < PRUNED_WIDTH:
             cutoffs = np.empty(0, costs.dtype)
         else:
             cutoffs = np.array(np.broadcast_to(cutoffs, costs.shape), order="C")
         channels = None if x.channels == 1 else x.channels
-        batched.listed_costs(_fields(x), _fields(y), channels, pairs, stride, costs.ravel(), cutoffs.ravel())
+        batched.listed_costs(fields_of(x), fields_of(y), channels, pairs, stride, costs.ravel(), cutoffs.ravel())
         tick(len(pairs))
         return costs
     for number, (row, column) in enumerate(pairs.tolist()):
         radius = int(max(x.radii[row], y.radii[column]))
-        costs[(row, column) if stride else number] = _pair_cost(_series(x, row), _series(y, column), radius, tick)
+        costs[(row, column) if stride else number] = _pair_cost(series_of(x, row), series_of(y, column), radius, tick)
     return costs
 
 
@@ -167,7 +167,7 @@ def _pair_cost(x: np.ndarray, y: np.ndarray, radius: int, tick: Tick) -> float:
     if len(x) < len(y):
         x, y = y, x
     channels, lanes = x.shape[1], lane_count(x.dtype)
-    x, y, depth = _frozen(x), _frozen(y), None if channels == 1 else channels
+    x, y, depth = frozen(x), frozen(y), None if channels == 1 else channels
     if _is_narrow(x, y, radius):
         tick(1)
         return batched.narrow_pair(x, y, depth, radius)
@@ -182,7 +182,7 @@ def _pair_cost(x: np.ndarray, y: np.ndarray, radius: int, tick: Tick) -> float:
     return cost
 
 
-def _batching_pays(tables: Tables, channels: int, lanes: int) -> bool:
+def batching_pays(tables: Tables, channels: int, lanes: int) -> bool:
     """Compare the two kernels by the columns of four rows that each would compute."""
     rows, columns = max(tables.rows, tables.columns), min(tables.rows, tables.columns)
     batched_work = -(-tables.pairs // lanes) * (tables.cells + rows * lanes) / ROWS
@@ -192,16 +192,16 @@ def _batching_pays(tables: Tables, channels: int, lanes: int) -> bool:
     return batched_work < tables.pairs * (call + columns / (width * lanes) * passes * (width + wavefront.PASS_COLUMNS))
 
 
-def _frozen(array: np.ndarray) -> np.ndarray:
+def frozen(array: np.ndarray) -> np.ndarray:
     """A read-only view. Numba would otherwise compile each kernel for writable input as well."""
     view = array.view()
     view.flags.writeable = False
     return view
 
 
-def _fields(batch: Batch) -> tuple[Any, ...]:
-    return _frozen(batch.values), batch.starts, batch.lengths, batch.radii
+def fields_of(batch: Batch) -> tuple[Any, ...]:
+    return frozen(batch.values), batch.starts, batch.lengths, batch.radii
 
 
-def _series(batch: Batch, index: int) -> np.ndarray:
+def series_of(batch: Batch, index: int) -> np.ndarray:
     return batch.values[batch.starts[index] : batch.starts[index] + batch.lengths[index]]

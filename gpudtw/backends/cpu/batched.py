@@ -52,8 +52,8 @@ def listed_costs(
     `x` and `y` are (values, starts, lengths, radii). `cutoffs` is laid out like `costs`, or empty.
     """
     lanes, depth = lanes_of(costs), x[0].shape[1]
-    x_room, y_room = (_longest(x[2]) + ROWS) * depth, _longest(y[2]) * depth
-    room = scratch(5 + x_room + y_room + _longest(y[2]) + 2 * ROWS, costs)
+    x_room, y_room = (longest_of(x[2]) + ROWS) * depth, longest_of(y[2]) * depth
+    room = scratch(5 + x_room + y_room + longest_of(y[2]) + 2 * ROWS, costs)
     notes = as_integers(room)  # rows 0 and 1: the series now in each lane; 2 and 3: their bands; 4: cutoffs
     x_block, y_block, cells = room[5:], room[5 + x_room :], room[5 + x_room + y_room :]
     store(notes, 0, splat(notes, -1))
@@ -71,13 +71,13 @@ def listed_costs(
             alike &= row == pairs[np.uintp(first), 0]
             notes[0, lane], notes[1, lane] = row, column
         if first == 0 or not uniform:
-            rows, columns, limits = _measure(x, y, notes)
+            rows, columns, limits = measure_bands(x, y, notes)
         if x_changed and alike:
             pack_alike(x[0][x[1][notes[0, 0]] :], x[2][notes[0, 0]], rows, x_block.flat)
         elif x_changed:
-            _pack(x, notes[0], rows, x_block, ends)
+            pack_lanes(x, notes[0], rows, x_block, ends)
         if y_changed:
-            _pack(y, notes[1], columns, y_block, ends)
+            pack_lanes(y, notes[1], columns, y_block, ends)
         if len(cutoffs):
             for lane in range(lanes):
                 place = notes[0, lane] * stride + notes[1, lane] if stride else min(first + lane, len(pairs) - 1)
@@ -89,7 +89,7 @@ def listed_costs(
 
 
 @inlined
-def _longest(lengths: np.ndarray) -> int:
+def longest_of(lengths: np.ndarray) -> int:
     longest = 0
     for length in lengths:
         longest = max(longest, length)
@@ -105,7 +105,7 @@ def _uniform(numbers: np.ndarray) -> bool:
 
 
 @inlined
-def _measure(x: Any, y: Any, notes: Any) -> Any:
+def measure_bands(x: Any, y: Any, notes: Any) -> Any:
     """Note each lane's band. Returns the common rows and columns, and the bands' union and overlap."""
     rows = columns = lowest = highest = 0
     shared_lowest, shared_highest = -(1 << 62), 1 << 62
@@ -131,7 +131,7 @@ def pack_alike(series: np.ndarray, length: int, steps: int, flat: Any) -> None:
 
 
 @inlined
-def _pack(batch: Any, members: np.ndarray, steps: int, block: np.ndarray, ends: np.ndarray) -> None:
+def pack_lanes(batch: Any, members: np.ndarray, steps: int, block: np.ndarray, ends: np.ndarray) -> None:
     """Lay one series in each lane, ending at `steps`. `ends` is scratch."""
     values, starts, lengths, _ = batch
     depth, lanes, shortest = values.shape[1], lanes_of(block), steps

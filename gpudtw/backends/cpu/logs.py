@@ -15,7 +15,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from gpudtw.backends.cpu.vectors import REGISTER_BITS, _splat
+from gpudtw.backends.cpu.vectors import REGISTER_BITS, emit_splat
 
 LEAVES_DIAGONAL, GOES_LEFT = 2, 3
 
@@ -49,7 +49,7 @@ def _store_moves(builder: Any, array: Any, i: Any, j: Any, before: list[Any], af
     wide = packed if REGISTER_BITS == 512 else ir.VectorType(ir.IntType(2 * REGISTER_BITS // lanes), lanes)
     # Zero, from the sign of i. Knowing that, LLVM would turn the sums into ORs, which no mask can drive by bytes.
     sign = builder.trunc(builder.ashr(i, i.type(63)), wide.element)
-    moves = _splat(builder, sign, lanes)
+    moves = emit_splat(builder, sign, lanes)
     for r in range(4):
         diagonal, up, left = before[r], after[r], before[r + 1]
         best = least(least(diagonal, left), up) if r else least(least(diagonal, up), left)  # as the cell's own

@@ -6,11 +6,11 @@ from gpudtw.backends import checkpoints
 from gpudtw.backends.cpu import (
     CELLS_BETWEEN_TICKS,
     MOST_SCRATCH_VECTORS,
-    _batching_pays,
-    _fields,
-    _frozen,
-    _series,
     batched,
+    batching_pays,
+    fields_of,
+    frozen,
+    series_of,
     small_pair,
     tracing,
     wavefront,
@@ -36,28 +36,28 @@ class CpuAligner:
         self.in_lanes = (
             (tables.rows + tables.columns) * x.channels + tables.columns <= MOST_SCRATCH_VECTORS
             and tables.rows * min(tables.columns, self.band) * lanes // ROWS <= MOST_LANE_MOVE_BYTES
-            and _batching_pays(tables, x.channels, lanes)
+            and batching_pays(tables, x.channels, lanes)
         )
 
     def paths(self, tick: Tick) -> Paths:
         x, y, count = self.x, self.y, len(self.y)
         paths = Paths(np.empty(count, x.values.dtype), np.zeros((count, self.tables.rows + 1), np.int32))
         if self.in_lanes:
-            tracing.owned_paths(_fields(x), self.owners, _fields(y), self.depth, self.band, *paths)
+            tracing.owned_paths(fields_of(x), self.owners, fields_of(y), self.depth, self.band, *paths)
             tick(count)
             return paths
         for pair, owner in enumerate(self.owners.tolist()):
             radius = int(max(x.radii[owner], y.radii[pair]))
-            paths.costs[pair] = pair_path(_series(x, owner), _series(y, pair), radius, paths.crossings[pair], tick)
+            paths.costs[pair] = pair_path(series_of(x, owner), series_of(y, pair), radius, paths.crossings[pair], tick)
         return paths
 
     def matched_sums(self, crossings: np.ndarray, weights: np.ndarray) -> np.ndarray:
         sums = np.zeros((len(self.x), self.tables.rows, self.x.channels + 1))
-        tracing.add_matches(self.x.lengths, self.owners, _fields(self.y), crossings, weights, sums)
+        tracing.add_matches(self.x.lengths, self.owners, fields_of(self.y), crossings, weights, sums)
         return sums
 
     def fill_table(self, table: np.ndarray, tick: Tick) -> None:
-        x, y = _frozen(_series(self.x, 0)), _frozen(_series(self.y, 0))
+        x, y = frozen(series_of(self.x, 0)), frozen(series_of(self.y, 0))
         batched.narrow_pair(x, y, self.depth, self.tables.radius, table)
         tick(1)
 
@@ -74,7 +74,7 @@ def small_pair_path(x: np.ndarray, y: np.ndarray, radius: int) -> tuple[float, n
 def pair_path(x: np.ndarray, y: np.ndarray, radius: int, crossings: np.ndarray, tick: Tick) -> float:
     """Write one pair's crossings, and return its cost."""
     (n, channels), m, lanes = x.shape, len(y), lane_count(x.dtype)
-    pair = _frozen(x), _frozen(y), None if channels == 1 else channels, radius
+    pair = frozen(x), frozen(y), None if channels == 1 else channels, radius
     # The rows may be the shorter series here, since the order decides ties. The plan then needs the band's width.
     width, strip_rows, ring_size = wavefront.plan(n, m, radius + max(0, m - n), channels, lanes)
     passes = strip_rows // ROWS + 1

@@ -17,7 +17,7 @@ def owned_paths(
 ) -> None:
     """Align x[owners[p]] with y[p], one pair in each lane. No vector spans more than `band` diagonals."""
     lanes, depth = lanes_of(costs), x[0].shape[1]
-    most_rows, most_columns = crossings.shape[1] + ROWS, batched._longest(y[2])
+    most_rows, most_columns = crossings.shape[1] + ROWS, batched.longest_of(y[2])
     x_room, y_room = most_rows * depth, most_columns * depth
     room = scratch(4 + x_room + y_room + most_columns + 2 * ROWS, costs)
     notes, x_block, y_block, cells = as_integers(room), room[4:], room[4 + x_room :], room[4 + x_room + y_room :]
@@ -29,13 +29,13 @@ def owned_paths(
         for lane in range(lanes):
             notes[1, lane] = first + min(lane, count - 1)
             notes[0, lane] = owners[notes[1, lane]]
-        rows, columns, limits = batched._measure(x, y, notes)
+        rows, columns, limits = batched.measure_bands(x, y, notes)
         alike = owners[first] == owners[first + count - 1]
         if alike:
             batched.pack_alike(x[0][x[1][notes[0, 0]] :], x[2][notes[0, 0]], rows, x_block.flat)
         else:
-            batched._pack(x, notes[0], rows, x_block, ends)
-        batched._pack(y, notes[1], columns, y_block, ends)
+            batched.pack_lanes(x, notes[0], rows, x_block, ends)
+        batched.pack_lanes(y, notes[1], columns, y_block, ends)
         left, pruning = (x_block, alike, rows), (np.bool_(False), cells[:1])
         last = batched.sweep(left, y_block, columns, channels, limits, notes, cells, pruning, moves)
 
@@ -83,7 +83,7 @@ def record_strips(
     limits = band_limits(len(x), len(y), radius)
     for strip in range(len(moves)):
         left = begin + strip * width * lanes_of(ring)
-        cost = wavefront._sweep_strip(x, y, channels, limits, left, width, ring, room, moves[strip], bottom)
+        cost = wavefront.sweep_strip(x, y, channels, limits, left, width, ring, room, moves[strip], bottom)
     return cost
 
 

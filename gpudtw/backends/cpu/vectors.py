@@ -46,7 +46,7 @@ def _shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
     return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_INT32, len(lanes)), lanes))
 
 
-def _splat(builder: Any, scalar: Any, count: int) -> Any:
+def emit_splat(builder: Any, scalar: Any, count: int) -> Any:
     empty = ir.Constant(ir.VectorType(scalar.type, count), ir.Undefined)
     return _shuffle(builder, builder.insert_element(empty, scalar, _INT32(0)), empty, [0] * count)
 
@@ -78,7 +78,7 @@ def load_alike(_: Any, array: Any, index: Any) -> Any:
 
 def _load_alike(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     data = context.make_array(signature.args[0])(context, builder, args[0]).data
-    return _splat(builder, builder.load(builder.gep(data, [args[1]])), signature.return_type.count)
+    return emit_splat(builder, builder.load(builder.gep(data, [args[1]])), signature.return_type.count)
 
 
 @intrinsic
@@ -121,7 +121,7 @@ def transpose_in(_: Any, block: Any, row: Any, values: Any, offsets: Any, shift:
 def splat(_: Any, like: Any, scalar: Any) -> Any:
     """`scalar` in every lane, with the element type of the array or vector `like`."""
     vector = Vector(like.dtype)
-    return vector(like, like.dtype), lambda _, builder, __, args: _splat(builder, args[1], vector.count)
+    return vector(like, like.dtype), lambda _, builder, __, args: emit_splat(builder, args[1], vector.count)
 
 
 @intrinsic
@@ -137,7 +137,7 @@ def shift_in(_: Any, vector: Any, scalar: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         lanes = list(range(vector.count - 1, 2 * vector.count - 1))
-        return _shuffle(builder, _splat(builder, args[1], vector.count), args[0], lanes)
+        return _shuffle(builder, emit_splat(builder, args[1], vector.count), args[0], lanes)
 
     return vector(vector, vector.dtype), emit
 
@@ -214,8 +214,8 @@ def infinite_outside(_: Any, value: Any, position: Any, lowest: Any, span: Any) 
     """`value` in the lanes where lowest <= position <= lowest + span, and +inf in the others."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        offset = builder.sub(_splat(builder, args[1], value.count), args[2])
-        infinity = _splat(builder, context.get_constant(value.dtype, np.inf), value.count)
+        offset = builder.sub(emit_splat(builder, args[1], value.count), args[2])
+        infinity = emit_splat(builder, context.get_constant(value.dtype, np.inf), value.count)
         return builder.select(builder.icmp_unsigned("<=", offset, args[3]), args[0], infinity)
 
     return value(value, lowest.dtype, lowest, span), emit

@@ -75,12 +75,12 @@ def sweep_strips(
     room = scratch(width * (depth + 1) + ROWS * depth + 2, ring)
     cost = np.inf
     for left in range(begin, end, width * lanes):
-        cost = _sweep_strip(x, y, channels, band_limits(n, m, radius), left, width, ring, room)
+        cost = sweep_strip(x, y, channels, band_limits(n, m, radius), left, width, ring, room)
     return cost
 
 
 @inlined
-def _sweep_strip(
+def sweep_strip(
     x: Any,
     y: Any,
     channels: int | None,

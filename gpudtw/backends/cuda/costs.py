@@ -99,7 +99,7 @@ def _strips(card: Card, plan: Plan, tables: Tables, job: tuple[Any, ...], tick: 
     warps, ring_size = -(-tables.pairs // per_warp), 0
     if strip < tables.columns:  # warps then take turns, so that only the running ones need rings
         # A warp visits the union of its pairs' bands, which is at most twice as wide as the widest.
-        ring_size = _ring_size(min(tables.rows, 2 * tables.width + strip), plan.group)
+        ring_size = ring_length(min(tables.rows, 2 * tables.width + strip), plan.group)
         affordable = card.memory // 32 // (ring_size * per_warp * dtype.itemsize)
         warps = max(1, min(warps, card.resident_warps(plan.kernel), affordable))
     warps += -warps % WARPS_A_BLOCK
@@ -109,7 +109,7 @@ def _strips(card: Card, plan: Plan, tables: Tables, job: tuple[Any, ...], tick: 
 
 
 def _relay(card: Card, plan: Plan, tables: Tables, job: tuple[Any, ...], tick: Tick) -> None:
-    dtype, ring_size = job[0].dtype, _ring_size(tables.rows, 32)
+    dtype, ring_size = job[0].dtype, ring_length(tables.rows, 32)
     strips, launches = plans.relay_schedule(tables, plan.width, plan.height)
     rings = card.cupy.empty(tables.pairs * ring_size, dtype)
     fronts = card.cupy.empty(tables.pairs * strips * 32 * (plan.width + ROWS + 1), dtype)
@@ -132,7 +132,7 @@ def _relay(card: Card, plan: Plan, tables: Tables, job: tuple[Any, ...], tick: T
         tick(tables.pairs * len(numbers) / launches)
 
 
-def _ring_size(rows: int, group: int) -> int:
+def ring_length(rows: int, group: int) -> int:
     """A power of two with room for the rows, and for those that lanes pass as they start and stop."""
     return 1 << (rows + (group + 2) * ROWS).bit_length()
 

@@ -9,7 +9,7 @@ from gpudtw.arrays import Array
 from gpudtw.backends import checkpoints
 from gpudtw.backends.cuda import path_plans
 from gpudtw.backends.cuda.cards import Card
-from gpudtw.backends.cuda.costs import LAUNCHES_BETWEEN_TICKS, _ring_size, pack
+from gpudtw.backends.cuda.costs import LAUNCHES_BETWEEN_TICKS, pack, ring_length
 from gpudtw.backends.cuda.path_plans import PathPlan
 from gpudtw.backends.cuda.plans import ROWS
 from gpudtw.backends.cuda.source import instance
@@ -59,7 +59,7 @@ class CudaAligner:
     def fill_table(self, table: Array, tick: Tick) -> None:
         plan = path_plans.shaped(self.tables, TABLE_WIDTH, 32, TABLE_HEIGHT)
         job = self._job(pack(self.card, self.x), slice(0, 1), self.card.cupy.empty(1, self.dtype))
-        ring = self.card.cupy.empty(_ring_size(self.tables.rows, 32), self.dtype)
+        ring = self.card.cupy.empty(ring_length(self.tables.rows, 32), self.dtype)
         self._relay("fill_table", plan, job, range(plan.strips), ring, (table,), tick)
         tick(1)
 
@@ -85,12 +85,12 @@ class CudaAligner:
             walk(strips)
 
         if plan.height:
-            rings = card.cupy.empty(count * _ring_size(tables.rows, 32), self.dtype)
+            rings = card.cupy.empty(count * ring_length(tables.rows, 32), self.dtype)
             checkpoints.trace_back(range(plan.strips), rings, panel, self.budget, advance, trace)
             return
         # A warp visits the union of its pairs' bands, which is at most twice as wide as the widest.
         ring_rows = min(tables.rows, 2 * tables.width + plan.strip_columns)
-        ring_size, warps = _ring_size(ring_rows, plan.group) * (plan.strips > 1), -(-count * plan.group // 32)
+        ring_size, warps = ring_length(ring_rows, plan.group) * (plan.strips > 1), -(-count * plan.group // 32)
         rings = card.cupy.empty(warps * 32 // plan.group * ring_size, self.dtype)
         kernel = instance("record_strips", self.dtype, plan.width, self.x.channels > 1)
         card.launch(kernel, warps, *job, plan.group, plan.strips, rings, ring_size, moves, plan.steps)

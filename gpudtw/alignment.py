@@ -101,7 +101,8 @@ def cost_matrix(
                 aligner = place.backend.aligner(rows.select(one), np.zeros(1, np.int64), columns.select(one))
                 aligner.fill_table(tables[index], lambda _: None)
             in_callers_units(tables[:, -1, -1], left, sum(shape))
-            tables = path_engine.unscaled_costs(tables, left).astype(left.dtype, copy=False)
+            if left.scale != 1:
+                tables = (tables.astype(np.float64) / left.scale / left.scale).astype(left.dtype)
             tables = to_host(tables) if home.gpu is None else tables
         return home.deliver(tables if options.independent else tables[0])
 

@@ -11,7 +11,7 @@ from gpudtw.batch import Layout
 from gpudtw.options import FLOAT64, Mode, Options, WindowOption, parse_count
 from gpudtw.parameters import parse_random_state, parse_tolerance, parse_weights
 from gpudtw.progress import Progress
-from gpudtw.refinement import Memberships, Refiner, in_callers_values
+from gpudtw.refinement import Memberships, Refiner, in_callers_cost, in_callers_values
 from gpudtw.series import Collection, harmonize, read_collection, read_series
 
 MEDOID_CANDIDATES = 50
@@ -83,7 +83,7 @@ def dba(
                 refined = Refiner(place, held).refine(start, team, max_iter, tol, bar.advance)
             series = in_callers_values(refined.averages.series(0), x).reshape(-1, *x.shape[1:])
             series = to_host(series) if home.gpu is None else series
-        cost = float(path_engine.unscaled_costs(refined.costs, x)[0]) * heaviest
+        cost = in_callers_cost(refined.costs[0], x, heaviest)
         return Average(home.deliver(series), cost, int(refined.iterations[0]))
 
 

@@ -113,8 +113,3 @@ def by_channel(batch: Batch) -> Batch:
     values = namespace(batch.values).ascontiguousarray(batch.values.T).reshape(-1, 1)
     starts = (np.arange(channels)[:, None] * steps + batch.starts).ravel()
     return Batch(values, starts, np.tile(batch.lengths, channels), np.tile(batch.radii, channels))
-
-
-def unscaled_costs(costs: Array, collection: Collection) -> Array:
-    """Squared distances in the caller's units."""
-    return costs if collection.scale == 1 else costs.astype(np.float64) / collection.scale / collection.scale

@@ -4,6 +4,7 @@ An iteration aligns every member with its average, then moves each step of the a
 weighted mean of the samples that it matches (Petitjean, Ketterlin and Gançarski 2011).
 """
 
+import math
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -65,6 +66,16 @@ def in_callers_values(values: Array, original: Collection) -> Array:
         if size > SWAMPING * spread or not 1e-30 < size + spread < 1e38:
             dtype = FLOAT64
     return restored.astype(dtype, copy=False)
+
+
+def in_callers_cost(cost: float, original: Collection, heaviest: float) -> float:
+    """A cost under weights of at most 1, with the scale undone and the heaviest weight restored."""
+    restored = float(cost) / original.scale / original.scale * float(heaviest)
+    if math.isinf(restored):
+        raise ValueError(
+            f"The weighted cost overflows float64: the weights are as large as {heaviest:.3g}. Rescale them."
+        )
+    return restored
 
 
 class Refiner:

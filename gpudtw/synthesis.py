@@ -66,7 +66,9 @@ def synthesize(
         x = read_both(X, None, options.dtype)[0]
         labels = Labels.read(y, len(x))
         sizes = np.bincount(labels.codes)
-        quotas = apportion(len(x) if n is None else parse_count("n", n), sizes)
+        n = len(x) if n is None else parse_count("n", n)
+        results.require_room(home, (n, int(x.lengths.mean()), x.channels), x.dtype, "Ask for fewer with n=.")
+        quotas = apportion(n, sizes)
         with path_engine.workplace(x, x, int(quotas @ sizes), max_iter, options, home) as place:
             held, groups = place.hold(x), labels.groups()
             recipes = (
@@ -74,7 +76,7 @@ def synthesize(
                 for members, quota in zip(groups, quotas.tolist(), strict=True)
                 for some in _recipes(place, held, members, quota, method, rng)
             )
-            with Progress(int(quotas.sum()) * max_iter, options.progress, "Averages") as bar:
+            with Progress(n * max_iter, options.progress, "Averages") as bar:
                 refiner = Refiner(place, held)
                 made = [
                     refiner.refine(held.subset(starts), team, max_iter, tol, bar.advance, priced=False).averages

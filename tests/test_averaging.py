@@ -155,6 +155,11 @@ def test_only_the_ratios_of_weights_matter(factor):
     assert_close(gpudtw.dba(X, weights=weights * factor).series, gpudtw.dba(X, weights=weights).series)
 
 
+def test_weights_that_overflow_the_cost_are_an_error():
+    with pytest.raises(ValueError, match="weights are as large as"):
+        gpudtw.dba(stack(5, 20), weights=[1e308] * 5)
+
+
 def test_input_is_unchanged():
     X, start = stack(4, 10), np.zeros(7)
     assert gpudtw.dba(X, init=start).series.shape == (7,)

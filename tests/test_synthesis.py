@@ -110,3 +110,8 @@ def test_gpu_arrays_give_gpu_arrays(cupy, lengths):
 def test_bad_options(options, message):
     with pytest.raises(ValueError, match=message):
         gpudtw.synthesize(**{"X": stack(3, 5), "y": [0, 0, 1], **options})
+
+
+def test_too_many_are_refused_at_once():
+    with pytest.raises(MemoryError, match="fewer"):
+        gpudtw.synthesize(stack(3, 5), [0, 0, 1], n=10**13)

@@ -18,7 +18,7 @@ from gpudtw.neighbors import kneighbors
 from gpudtw.options import Mode, Options, WindowOption, parse_count
 from gpudtw.parameters import parse_random_state, parse_tolerance, parse_weights
 from gpudtw.progress import Progress
-from gpudtw.refinement import in_callers_values
+from gpudtw.refinement import in_callers_cost, in_callers_values
 from gpudtw.series import Collection, harmonize, read_collection
 from gpudtw.soft import soft_pairwise
 from gpudtw.soft_clustering import SoftGeometry
@@ -136,7 +136,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, _C
         self.labels_, self.n_iter_, self._n_features_out = best.labels, best.iterations, count
         whole_rows = len(getattr(X, "shape", ())) == 2 and x.lengths.min() == X.shape[1]
         self._table_width = self.n_features_in_ if whole_rows else None
-        self.inertia_ = best.inertia / x.scale / x.scale * float(weights.max())
+        self.inertia_ = in_callers_cost(best.inertia, x, weights.max())
         if empty := len(best.empty()):
             cause = "X may hold too few series that differ under warping."
             warn(f"Only {count - empty} of the {count} clusters have members. {cause}", ConvergenceWarning)

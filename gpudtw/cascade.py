@@ -94,6 +94,8 @@ class TileSearch:
         prices, tables, height, width = self.prices, self.tables, len(self.grid.rows), len(self.grid.columns)
         if max(tables.rows, tables.columns) * tables.spread > 4 * min(tables.rows, tables.columns):
             return False  # such envelopes are loose, and as long as the longest series
+        if not tables.banded and width < tiles.VECTOR:
+            return False  # without a band they are loose too, and the seeds alone take much of the time
         layouts = (height + width) * prices.points + min(height, width) * prices.envelopes
         risk = (height * width * prices.first_bound + layouts) / (tables.pairs * prices.dtw)
         if risk < 0.08 or risk > 0.5 or min(height, width) < 12 * TRIAL:
@@ -117,7 +119,9 @@ class TileSearch:
             lambda x, y: gaps(x.points, y.envelope) if self._flipped else gaps(x.envelope, y.points)
         )
         seeds = grid.lowest(bounds, *self.collector.seeds(grid.rows, grid.columns, exact=False))
-        self._measure_listed(seeds)
+        self._measure_listed(grid.pairs(seeds))
+        self.pruned["dtw"] += len(seeds)
+        bounds.reshape(-1)[seeds] = np.nan  # never hopeful again
         positions = grid.where(bounds <= self._limits(grid.rows[:, None], grid.columns))
 
         count, each = len(positions), prices.dtw + prices.listing
@@ -196,13 +200,11 @@ class TileSearch:
                 layout, self._tick, spans, self.collector.cutoffs(grid.rows[:, None], grid.columns)
             )
             self._offer(block, grid, grid.lowest(block, *self.collector.seeds(grid.rows, grid.columns, exact=True)))
-            self._offer(
-                block, grid, grid.pairs(grid.where(block <= self.collector.cutoffs(grid.rows[:, None], grid.columns)))
-            )
+            self._offer(block, grid, grid.where(block <= self.collector.cutoffs(grid.rows[:, None], grid.columns)))
 
-    def _offer(self, block: Array, grid: Grid, pairs: Array) -> None:
-        if len(pairs):
-            self.collector.add(*grid.members(pairs), block[pairs[:, 0], pairs[:, 1]])
+    def _offer(self, block: Array, grid: Grid, positions: Array) -> None:
+        if len(positions):
+            self.collector.add(*grid.members(grid.pairs(positions)), block.reshape(-1)[positions])
 
     def _limits(self, rows: Array, columns: Array) -> Array:
         """Cutoffs for bounds, which stay squared."""

@@ -54,12 +54,11 @@ class Nearest:
         return self.xp.maximum(own, mapped(self.distances[:, -1][columns])) if self.mutual else own
 
     def seeds(self, rows: Array, columns: Array, exact: bool) -> tuple[int, int]:
-        count = 2 * self.k + (-1 if exact else 2)
-
-        def needed(members: Array) -> int:
+        def needed(members: Array, others: Array) -> int:
+            count = 2 * self.k - 1 + (0 if exact else min(3, len(others) // 32))
             return count if bool(self.xp.isinf(self.distances[:, -1][members]).any()) else 0
 
-        return needed(rows), needed(columns) if self.mutual else 0
+        return needed(rows, columns), needed(columns, rows) if self.mutual else 0
 
     def add(self, rows: Array, columns: Array, distances: Array) -> None:
         if self.mutual:

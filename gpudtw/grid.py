@@ -7,7 +7,7 @@ import numpy as np
 
 from gpudtw.arrays import Array
 from gpudtw.batch import Layout
-from gpudtw.selection import kept
+from gpudtw.selection import distinct, kept
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,10 @@ class Grid:
         return self.xp.flatnonzero(mask)
 
     def lowest(self, matrix: Array, a_row: int, a_column: int) -> Array:
-        """The lowest entry in each of so many stretches of every row and column: cheap, and nearly the best."""
+        """The flat position of the lowest entry in each of so many stretches of every row and column.
+
+        That is cheap, and nearly the best.
+        """
         xp, (height, width), found = self.xp, matrix.shape, [self.xp.empty(0, np.int64)]
         if self.layout is Layout.TRIANGLE:
             matrix.reshape(-1)[:: width + 1], a_column = np.inf, 0
@@ -52,8 +55,10 @@ class Grid:
             size = height // groups
             lowest = matrix[: groups * size].reshape(groups, size, width).argmin(axis=1)
             found.append(((lowest + xp.arange(groups)[:, None] * size) * width + xp.arange(width)).reshape(-1))
-        pairs = self.pairs(xp.concatenate(found))
+        positions = xp.concatenate(found)
+        down, across = positions // width, positions % width
+        if self.layout is Layout.TRIANGLE:
+            positions = xp.minimum(down, across) * width + xp.maximum(down, across)
         if self.skip_self or self.layout is Layout.TRIANGLE:
-            rows, columns = self.members(pairs)
-            (pairs,) = kept(xp, rows != columns, pairs)
-        return pairs
+            (positions,) = kept(xp, self.rows[down] != self.columns[across], positions)
+        return distinct(xp, positions)

@@ -78,8 +78,8 @@ def test_lone_column_is_one_series(read, index, name):
 
 
 def test_top_of_a_lone_column(read):
-    with pytest.warns(UserWarning, match="read as a header"):
-        assert_loaded(read(pd.Series(X[0]).to_csv(index=False)), X[:1])
+    with pytest.raises(ValueError, match="line 1: the 0 could be a header or a sample"):
+        read(pd.Series(X[0]).to_csv(index=False))
     assert_loaded(read("Run 7\n\nvalue\n0.5\n1.5\n2.5\n"), [[0.5, 1.5, 2.5]])
     assert_loaded(read("date,value\n2024-01-01,\n2024-01-02,2\n"), [[NAN, 2]])
     assert_loaded(read("0\n3\n1\n"), [[0, 3, 1]])

@@ -1,7 +1,6 @@
 """How a table is written, from its first rows: delimiter, decimal mark, title and header."""
 
 import re
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,7 +35,7 @@ def read_layout(path: Path) -> Layout:
     body = _below_title([row for row in rows if row[0] not in comments])
     if not body:
         raise ValueError("no rows of numbers were found; separate values by commas, semicolons, tabs or spaces")
-    if len(body) > 1 and _is_header(body, path):
+    if len(body) > 1 and _is_header(body):
         header, body = body[0][1], body[1:]
     else:
         above = [cells for number, cells in rows if number < body[0][0]]
@@ -118,7 +117,7 @@ def _names_columns(cells: list[str], body: list[Row]) -> bool:
     return any(name.lower() in _KNOWN_NAMES for name in names)
 
 
-def _is_header(body: list[Row], path: Path) -> bool:
+def _is_header(body: list[Row]) -> bool:
     """Whether a first row with numbers in it names the columns, as pandas' 0, 1, 2, ... does."""
     (line, cells), below = body[0], [row for _, row in body[1:]]
     for position, cell in enumerate(cells):
@@ -133,8 +132,7 @@ def _is_header(body: list[Row], path: Path) -> bool:
     if len(cells) == 1:
         if start == 1 or any(integers):
             return False
-        warnings.warn(f"{path}: the 0 on line {line} is read as a header; write 0.0 for a sample", stacklevel=5)
-        return True
+        raise ValueError(f"line {line}: the 0 could be a header or a sample; delete the header, or write 0.0")
     if not cells[0]:
         return True
     if len(steps) < 10:

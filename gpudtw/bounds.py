@@ -81,8 +81,11 @@ def lower_bound(
                 holder.place(holder.receive(plan.finished(block)), *indices, result, Form.PLAIN, len(y))
             tick(block.size)
 
+        def divide(task: tuple[Tile, int, int]) -> list[tuple[Tile, int, int]]:
+            return [(part, *task[1:]) for part in tiles.divided(rows, columns, task[0])]
+
         with plan.progress() as bar:
-            workers.run(work, _tasks(plan), backend.threads(options.threads()), bar.advance)
+            workers.run_within_memory(work, _tasks(plan), backend.threads(options.threads()), bar.advance, divide)
         return home.deliver(result)
 
 

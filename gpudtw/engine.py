@@ -43,7 +43,7 @@ class Plan:
             yield self.backend
 
     def run(self, work: Callable[[Tile, Tick], None], limits: TileLimits, tick: Tick) -> None:
-        """Call `work` on every tile, perhaps from several threads at once."""
+        """Call `work` on every tile, perhaps from several threads at once, and again on parts if memory runs out."""
         shape, longest = self.shape, max(len(side.lengths) for side in self.sides)
         small = shape.pairs * shape.cells <= 2 * limits.least_cells and longest * shape.rows <= 2 * limits.most_steps
         threads = 1 if small else self.backend.threads(self.options.threads())
@@ -53,7 +53,7 @@ class Plan:
                 work(tile, tick)
 
         parts = tiles.split(*self.sides, self.whole, tiles.shared_among(limits, self.cells, threads))
-        workers.run(on_device, parts, threads, tick)
+        workers.run_within_memory(on_device, parts, threads, tick, lambda tile: tiles.divided(*self.sides, tile))
 
     def measure(self, tile: Tile) -> Measure:
         x = self.sides[0].batch(tile.rows, self.backend)

@@ -104,6 +104,7 @@ class _Block:
         if cells > backend.tile_limits(distances.dtype, measure.x.channels).least_cells:
             threads = backend.threads(self.plan.options.threads())
         size = min(measure.most_listed(), -(-len(pairs) // threads))
-        workers.run(work, (slice(first, first + size) for first in range(0, len(pairs), size)), threads, lambda _: None)
+        parts = (slice(first, min(len(pairs), first + size)) for first in range(0, len(pairs), size))
+        workers.run_within_memory(work, parts, threads, lambda _: None, workers.halves)
         best.add(rows, columns, self.plan.checked(distances))
         return [(positions, distances), (columns * width + rows, distances)][: 1 + self.whole]

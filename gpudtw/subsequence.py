@@ -1,5 +1,6 @@
 """The best matches of a query in a long recording, or in a stream."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -215,14 +216,17 @@ class _Finder:
                     )
                 tick(span.stop - span.start)
 
+            def run(spans: Iterable[slice], threads: int) -> None:
+                workers.run_within_memory(work, spans, threads, progress.advance, workers.halves)
+
             most = max(backend.search_limits(FLOAT64, channels).most_pairs // 8 // channels, 4 * self.length)
             first, size = 0, most // 64 + 1 if pool.cutoff == np.inf else most
             while size < most and first < count:  # small pieces earn a cutoff early
-                work(slice(first, min(count, first + size)), progress.advance)
+                run([slice(first, min(count, first + size))], 1)
                 first, size = first + size, 4 * size
             spans = (slice(begin, min(count, begin + most)) for begin in range(first, count, most))
             threads = backend.threads(self.options.threads()) if count - first > most else 1
-            workers.run(work, spans, threads, progress.advance)
+            run(spans, threads)
 
     def matches(self, home: Home) -> Matches:
         pool = self._pool or Pool(*self._selection, self.options.dtype or self.query.dtype)

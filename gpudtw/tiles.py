@@ -122,6 +122,11 @@ def split(x: Side, y: Side, tile: Tile, limits: TileLimits) -> Iterator[Tile]:
         yield from split(x, y, part, limits)
 
 
+def divided(x: Side, y: Side, tile: Tile) -> list[Tile]:
+    """Parts with at most half the tile's pairs. A single pair stays whole."""
+    return list(split(x, y, tile, TileLimits(np.inf, np.inf, tables(x, y, tile).pairs // 2, 1 << 62, 1)))
+
+
 def _halves(span: slice) -> tuple[slice, slice]:
     """Cut at a round number, so that the parts fill whole vectors."""
     half = (span.stop - span.start) // 2

@@ -1,11 +1,12 @@
 """Runs tasks on threads that last for one call, so that nothing is left for a fork to inherit."""
 
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
 from itertools import chain, islice
 from typing import TypeVar
 
+from gpudtw.arrays import is_out_of_memory
 from gpudtw.backends.protocol import Tick
 
 Task = TypeVar("Task")
@@ -45,3 +46,44 @@ def run(work: Callable[[Task, Tick], None], tasks: Iterable[Task], threads: int,
                     future.result()
         finally:
             stop.set()
+
+
+def run_within_memory(
+    work: Callable[[Task, Tick], None],
+    tasks: Iterable[Task],
+    threads: int,
+    advance: Tick,
+    divide: Callable[[Task], list[Task]],
+) -> None:
+    """As `run`, but a task that runs out of memory is divided and tried again, so `work` must bear repeating.
+
+    From then on tasks run one at a time, or a part might fail only for the memory that other threads hold.
+    """
+    pending = iter(tasks)
+    failed: list[Task] = []
+
+    def until_one_fails() -> Iterator[Task]:
+        while not failed and (task := next(pending, None)) is not None:
+            yield task
+
+    def attempt(task: Task, tick: Tick, last_chance: bool = False) -> None:
+        try:
+            work(task, tick)
+        except (MemoryError, RuntimeError) as error:
+            if last_chance or not is_out_of_memory(error):
+                raise
+            failed.append(task)  # retried outside this block, whose traceback keeps the task's arrays alive
+
+    run(attempt, until_one_fails(), threads, advance)
+    while failed:
+        parts = divide(failed.pop())
+        for part in parts:
+            attempt(part, advance, last_chance=len(parts) == 1)
+        if not failed:
+            run(attempt, until_one_fails(), 1, advance)
+
+
+def halves(span: slice) -> list[slice]:
+    """A `divide` for tasks that are spans."""
+    middle = (span.start + span.stop) // 2
+    return [slice(span.start, middle), slice(middle, span.stop)] if middle > span.start else [span]

@@ -1,0 +1,61 @@
+"""A tile that does not fit on the card is divided and tried again."""
+
+import numpy as np
+import pytest
+
+import gpudtw
+from gpudtw import workers
+from tests.host_cuda.memory import OutOfMemoryError
+from tests.samples import stack
+
+X = stack(48, 24, dtype=np.float32)
+RECORDING = stack(1, 3000)[0]
+CALLS = {
+    "pairwise": lambda **options: [gpudtw.pairwise(X, **options)],
+    "paired": lambda **options: [gpudtw.paired(X, X[::-1], **options)],
+    "kneighbors": lambda **options: gpudtw.kneighbors(X, k=2, window=3, **options),
+    "lower_bound": lambda **options: [gpudtw.lower_bound(X, window=3, **options)],
+    "search": lambda **options: gpudtw.search(X[0], RECORDING, k=3, window=2, **options),
+}
+
+
+@pytest.mark.parametrize("call", CALLS)
+def test_a_card_with_half_the_memory_gives_the_same_bits(machine, call):
+    gpudtw.distance(X[0], X[1], device="cuda")  # the card's size is read once, so tiles stay as large
+    expected = CALLS[call](device="cuda")
+    machine.capacity = machine.peak // 2
+    for found, wanted in zip(CALLS[call](device="cuda"), expected, strict=True):
+        np.testing.assert_array_equal(found, wanted)
+
+
+def test_a_pair_that_cannot_fit_is_an_error(machine):
+    gpudtw.distance(X[0], X[1], device="cuda")
+    machine.capacity = 64
+    with pytest.raises(MemoryError):
+        gpudtw.pairwise(X, device="cuda")
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_every_part_runs_once(threads):
+    seen = []
+
+    def work(span, _):
+        if span.stop - span.start > 3:
+            raise OutOfMemoryError
+        seen.extend(range(span.start, span.stop))
+
+    spans = (slice(first, first + 10) for first in range(0, 20_000, 10))
+    workers.run_within_memory(work, spans, threads, lambda _: None, workers.halves)
+    assert sorted(seen) == list(range(20_000))
+
+
+def test_other_errors_are_not_retried():
+    tried = []
+
+    def work(span, _):
+        tried.append(span)
+        raise RuntimeError("launch failed")
+
+    with pytest.raises(RuntimeError, match="launch failed"):
+        workers.run_within_memory(work, [slice(0, 8)], 1, lambda _: None, workers.halves)
+    assert tried == [slice(0, 8)]

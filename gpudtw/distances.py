@@ -1,14 +1,20 @@
 """DTW distances of one pair, of matched pairs, and of all pairs."""
 
 import math
+import os
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from gpudtw import engine, results
-from gpudtw.arrays import Array, Home, namespace
+from gpudtw.arrays import Array, Home
 from gpudtw.backends.cpu import small_pair_cost
 from gpudtw.batch import Layout
+from gpudtw.cluster import matrices as cluster_matrices
+from gpudtw.cluster.running import Venue
+from gpudtw.cluster.tiling import Pairs
+from gpudtw.matrices import fill_matrix
 from gpudtw.options import Mode, Options, WindowOption, parse_flag
 from gpudtw.rotations import least_over_rotations
 from gpudtw.series import Collection, harmonize, plain_pair, read_both, read_matched, read_series
@@ -72,6 +78,7 @@ def pairwise(
     *,
     condensed: bool = False,
     out: Any = None,
+    client: Any = None,
     rotations: bool = False,
     window: WindowOption = None,
     mode: Mode = "dependent",
@@ -90,7 +97,10 @@ def pairwise(
     condensed
         Return the upper triangle as a vector, in the order of `scipy.spatial.distance.pdist`.
     out
-        An array or memmap of the result's shape and dtype, to fill and return.
+        An array or memmap of the result's shape and dtype, to fill and return. Or a path ending in
+        .zarr: the matrix is written there tile by tile, the same call resumes it, and the Zarr array is returned.
+    client
+        A `distributed.Client`, whose workers then do the work, each on the device that it chooses.
     rotations
         Take the least distance over all circular shifts of each X series. This is not symmetric.
     window
@@ -116,21 +126,30 @@ def pairwise(
         raise ValueError("condensed=True is for the distances within X, so Y must be None.")
     if parse_flag("rotations", rotations) and condensed:
         raise ValueError("With rotations=True the matrix is not symmetric, so it cannot be condensed.")
+    venue = Venue.parse(options, client, _store_named(out, condensed), "out")
     home = Home.of(X, Y, out)
     with home.entered():
         x, y = read_both(X, None if Y is X else Y, options.dtype)
-        layout = Layout.TRIANGLE if x is y and not rotations else Layout.RECTANGLE
-        shape = (layout.count(len(x), len(x)),) if condensed else (len(x), len(y))
-        result = results.matrix(home, shape, out, x, y)
-        place = engine.into_matrix(result, layout, len(y))
-        if rotations:
-            least_over_rotations(x, y, options, home, place)
+        pairs = Pairs(x, y, options.window, bool(rotations))
+        if venue is not None and venue.path is not None:
+            return cluster_matrices.into_store(pairs, options, home, venue, venue.path)
+        shape = (Layout.TRIANGLE.count(len(x), len(x)),) if condensed else (len(x), len(y))
+        result = results.matrix(home, shape, out, x, y, "" if condensed else 'Pass out="distances.zarr", or a memmap.')
+        if venue is None:
+            fill_matrix(x, y, rotations, options, home, result)
         else:
-            engine.compute(x, y, layout, options, home, place)
-        if x is y and not condensed:
-            diagonal = namespace(result).arange(len(x))
-            result[diagonal, diagonal] = 0
+            cluster_matrices.into_array(pairs, options, home, venue, result)
         return home.deliver(result) if out is None else out
+
+
+def _store_named(out: Any, condensed: bool) -> Any:
+    if not isinstance(out, str | os.PathLike):
+        return None
+    if Path(out).suffix.lower() != ".zarr":
+        raise ValueError(f"A path given as out names a Zarr store and must end in .zarr, got {os.fspath(out)!r}.")
+    if condensed:
+        raise ValueError("A Zarr store holds the square matrix, so it cannot be condensed. Pass a memmap as out=.")
+    return out
 
 
 def _matched(x: Collection, y: Collection, options: Options, home: Home) -> Array:

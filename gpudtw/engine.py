@@ -120,7 +120,8 @@ def refuse_overflow(distances: Array, collection: Collection, path_steps: int) -
 
 def in_callers_units(distances: Array, collection: Collection, path_steps: int) -> Array:
     """Refuse overflow, and undo the collection's scale."""
-    refuse_overflow(distances, collection, path_steps)
-    if collection.scale == 1:
-        return distances
-    return (distances.astype(np.float64) / collection.scale).astype(collection.dtype)
+    return unscaled(refuse_overflow(distances, collection, path_steps), collection.scale)
+
+
+def unscaled(distances: Array, scale: float) -> Array:
+    return distances if scale == 1 else (distances.astype(np.float64) / scale).astype(distances.dtype)

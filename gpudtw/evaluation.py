@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from gpudtw.arrays import Home, to_host
+from gpudtw.cluster.running import PathOption, Venue
+from gpudtw.cluster.windows import score_by_radius
 from gpudtw.labels import Labels
 from gpudtw.narrowing import nearest_by_radius
 from gpudtw.neighbors import nearest, require_candidates
@@ -33,6 +35,8 @@ def leave_one_out(
     y: Any,
     *,
     k: int = 1,
+    client: Any = None,
+    checkpoint: PathOption = None,
     rotations: bool = False,
     window: WindowOption = None,
     mode: Mode = "dependent",
@@ -47,10 +51,11 @@ def leave_one_out(
     """
     options = Options.parse(window, mode, dtype, device, n_jobs, progress)
     k, rotations, home = parse_count("k", k), parse_flag("rotations", rotations), Home.of(X)
+    venue = Venue.parse(options, client, checkpoint)
     with home.entered():
         x, _ = read_both(X, None, options.dtype)
         labels = Labels.read(y, len(x))
-        indices = nearest(x, x, k, rotations, options, home).indices
+        indices = nearest(x, x, k, rotations, options, home, venue).indices
         winners = labels.winners(to_host(indices))
         return LeaveOneOut(float(np.mean(winners != labels.codes)), labels.classes[winners], home.deliver(indices))
 
@@ -61,6 +66,8 @@ def select_window(
     *,
     windows: Iterable[WindowOption] | None = None,
     k: int = 1,
+    client: Any = None,
+    checkpoint: PathOption = None,
     mode: Mode = "dependent",
     dtype: Any = None,
     device: Any = "auto",
@@ -74,11 +81,12 @@ def select_window(
     """
     options = Options.parse(None, mode, dtype, device, n_jobs, progress)
     k, home = parse_count("k", k), Home.of(X)
+    venue = Venue.parse(options, client, checkpoint)
     with home.entered():
         x, _ = read_both(X, None, options.dtype)
         labels = Labels.read(y, len(x))
         return best_window(
-            x, windows, k, options, home, lambda rows, _, found: labels.winners(found) != labels.codes[rows]
+            x, windows, k, options, home, lambda rows, _, found: labels.winners(found) != labels.codes[rows], venue
         )
 
 
@@ -89,6 +97,7 @@ def best_window(
     options: Options,
     home: Home,
     losses: Callable[[slice, np.ndarray, np.ndarray], np.ndarray],
+    venue: Venue | None = None,
 ) -> WindowSelection:
     """`losses` scores some rows, given their neighbours' distances and indices."""
     longest = int(x.lengths.max())
@@ -100,7 +109,14 @@ def best_window(
         raise ValueError(f"windows must be a list of at least one window, got {windows!r}.")
     require_candidates(k, x, leaving_one_out=True)
     totals = dict.fromkeys(sorted(radii.tolist(), reverse=True), 0.0)
-    for radius, rows, distances, indices in nearest_by_radius(x, list(totals), k, options, home):
+
+    def score(radius: int, rows: slice, distances: np.ndarray, indices: np.ndarray) -> None:
         totals[radius] += float(losses(rows, distances, indices).sum())
+
+    if venue is None:
+        for found in nearest_by_radius(x, list(totals), k, options, home):
+            score(*found)
+    else:
+        score_by_radius(x, list(totals), k, options, home, venue, score)
     errors = np.array([totals[radius] for radius in radii.tolist()]) / len(x)
     return WindowSelection(int(radii[errors == errors.min()].min()), radii, errors)

@@ -34,10 +34,18 @@ class Pool:
                 if self.k is not None and 16 * self._unranked > len(self._parts[0][0]):  # sorts stay amortised
                     self._tighten(self.k)
 
+    def emptied(self) -> "Pool":
+        """A pool for another process, which starts from this one's cutoff."""
+        return Pool(self.k, self.exclusion, self.cutoff, self.dtype)
+
+    def candidates(self) -> tuple[np.ndarray, np.ndarray]:
+        """Starts and distances, as `add` takes them."""
+        with self._lock:
+            return self._ranked()
+
     def matches(self) -> tuple[np.ndarray, np.ndarray]:
         """Distances and starts, best first."""
-        with self._lock:
-            starts, distances = self._ranked()
+        starts, distances = self.candidates()
         picks = greedy_picks(starts, self.exclusion, self.k or len(starts))
         return distances[picks], starts[picks]
 

@@ -23,18 +23,22 @@ from gpudtw.series import Collection
 
 
 def nearest_by_radius(
-    x: Collection, radii: list[int], k: int, options: Options, home: Home
+    x: Collection, radii: list[int], k: int, options: Options, home: Home, band: slice | None = None
 ) -> Iterator[tuple[int, slice, np.ndarray, np.ndarray]]:
-    """Yields a radius, some rows, and their (rows, k) distances and indices. `radii` must be descending."""
+    """Yields a radius, some rows, and their (rows, k) distances and indices. `radii` must be descending.
+
+    The rows cover `band`, or all of x.
+    """
+    first, last, _ = (band or slice(None)).indices(len(x))
     widest = Window(None, radii[0])
     columns = tiles.by_length(x, widest)
     everything = Plan((columns, columns), Layout.TRIANGLE, options, home)
     with everything.session() as backend, Progress(len(x) ** 2, options.progress) as bar:
         height = max(1, min(8 * backend.search_limits(x.dtype, x.channels).most_pairs, 1 << 28) // len(x))
         batch = tiles.Side(x, widest, None, x.lengths).batch(slice(0, len(x)), backend)
-        for top in range(0, len(x), height):
-            rows, plan = slice(top, min(len(x), top + height)), everything
-            if height < len(x):
+        for top in range(first, last, height):
+            rows, plan = slice(top, min(last, top + height)), everything
+            if rows != slice(0, len(x)):
                 plan = Plan((tiles.by_length(x.part(rows), widest), columns), Layout.RECTANGLE, options, home, backend)
             block = _Block(plan, rows, k, bar.advance)
             for radius in radii:

@@ -6,13 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpudtw import cascade, results, tiles
+from gpudtw import cascade, results
 from gpudtw.arrays import Array, Home, to_host
 from gpudtw.batch import Layout
+from gpudtw.cluster import neighbors as cluster_neighbors
+from gpudtw.cluster.running import PathOption, Venue
+from gpudtw.cluster.tiling import Pairs
 from gpudtw.collectors import Nearest, Within
-from gpudtw.engine import Plan
 from gpudtw.options import Mode, Options, WindowOption, parse_count, parse_distance, parse_flag
-from gpudtw.rotations import RotatedSide
+from gpudtw.rotations import search_plan
 from gpudtw.series import Collection, read_both
 
 
@@ -36,6 +38,8 @@ def kneighbors(
     Y: Any = None,
     *,
     k: int = 1,
+    client: Any = None,
+    checkpoint: PathOption = None,
     rotations: bool = False,
     window: WindowOption = None,
     mode: Mode = "dependent",
@@ -47,12 +51,14 @@ def kneighbors(
     """The k nearest series of Y to each series of X, as two (len(X), k) arrays.
 
     Without Y, the neighbours come from X, and each series is left out by its index.
+    `checkpoint` is a folder that keeps the progress, so that the same call resumes.
     The other options are those of `pairwise`.
     """
     options = Options.parse(window, mode, dtype, device, n_jobs, progress)
     k, rotations, home = parse_count("k", k), parse_flag("rotations", rotations), Home.of(X, Y)
+    venue = Venue.parse(options, client, checkpoint)
     with home.entered():
-        found = nearest(*read_both(X, Y, options.dtype), k, rotations, options, home)
+        found = nearest(*read_both(X, Y, options.dtype), k, rotations, options, home, venue)
         return _with_shares(home.deliver(found.distances), home.deliver(found.indices), found.pruned)
 
 
@@ -78,7 +84,7 @@ def radius_neighbors(
     rotations, home = parse_flag("rotations", rotations), Home.of(X, Y)
     with home.entered():
         x, y = read_both(X, Y, options.dtype)
-        plan = _plan(x, y, rotations, options, home)
+        plan = search_plan(x, y, rotations, options, home)
         with plan.session() as backend, plan.progress() as bar, np.errstate(over="ignore"):
             within = Within(backend.xp, x.dtype.type(radius * x.scale), plan.whole.layout is Layout.TRIANGLE)
             settled = cascade.search(plan, within, bar.advance, skip_self=x is y)
@@ -89,11 +95,16 @@ def radius_neighbors(
     return _with_shares(next(lists), next(lists), _shares(settled))
 
 
-def nearest(x: Collection, y: Collection, k: int, rotations: bool, options: Options, home: Home) -> Neighbors:
-    """`kneighbors` of checked collections. The arrays are NumPy's, or CuPy's if the input is on a GPU."""
+def nearest(
+    x: Collection, y: Collection, k: int, rotations: bool, options: Options, home: Home, venue: Venue | None = None
+) -> Neighbors:
+    """`kneighbors` of checked collections. The arrays are NumPy's, or may be CuPy's if the input is on a GPU."""
     require_candidates(k, y, leaving_one_out=x is y)
     results.require_room(home, (len(x), k, 2), np.dtype(np.int64))
-    plan = _plan(x, y, rotations, options, home)
+    if venue is not None:
+        merged = cluster_neighbors.nearest(Pairs(x, y, options.window, rotations), k, options, home, venue)
+        return _with_shares(merged.distances, merged.indices, _shares(merged.settled))
+    plan = search_plan(x, y, rotations, options, home)
     with plan.session() as backend, plan.progress() as bar:
         best = Nearest(backend, len(x), k, x.dtype, plan.whole.layout is Layout.TRIANGLE)
         settled = cascade.search(plan, best, bar.advance, skip_self=x is y)
@@ -107,14 +118,6 @@ def require_candidates(k: int, y: Collection, leaving_one_out: bool) -> None:
     if k > len(y) - leaving_one_out:
         others = f", so each has only {len(y) - 1} others" if leaving_one_out else ""
         raise ValueError(f"{k} neighbours were asked for, but {y.name} holds {len(y)} series{others}.")
-
-
-def _plan(x: Collection, y: Collection, rotations: bool, options: Options, home: Home) -> Plan:
-    if rotations:
-        sides = RotatedSide.of(x, options.window), tiles.by_length(y, options.window)
-        return Plan(sides, Layout.RECTANGLE, options, home)
-    layout = Layout.TRIANGLE if x is y else Layout.RECTANGLE
-    return Plan(tiles.sides(x, y, layout, options.window), layout, options, home)
 
 
 def _shares(settled: Counter[str]) -> dict[str, float]:

@@ -22,11 +22,13 @@ def allocate(home: Home, shape: tuple[int, ...], dtype: np.dtype, advice: str = 
         raise
 
 
-def matrix(home: Home, shape: tuple[int, ...], out: Any, x: Collection, y: Collection) -> Array:
+def matrix(home: Home, shape: tuple[int, ...], out: Any, x: Collection, y: Collection, advice: str = "") -> Array:
     """A view of `out`, or without it a new array."""
     if out is not None:
         return checked_out(out, shape, x.dtype, [x, y])
-    return allocate(home, shape, x.dtype, "Pass a memmap as out=, such as one from numpy.lib.format.open_memmap.")
+    return allocate(
+        home, shape, x.dtype, advice or "Pass a memmap as out=, such as one from numpy.lib.format.open_memmap."
+    )
 
 
 def require_room(home: Home, shape: tuple[int, ...], dtype: np.dtype, advice: str = "") -> None:

@@ -42,6 +42,14 @@ class RotatedSide(Side):
         return Batch(backend.receive(values), shifted, plain.lengths[members], plain.radii[members])
 
 
+def search_plan(x: Collection, y: Collection, rotations: bool, options: Options, home: Home) -> Plan:
+    if rotations:
+        sides = RotatedSide.of(x, options.window), tiles.by_length(y, options.window)
+        return Plan(sides, Layout.RECTANGLE, options, home)
+    layout = Layout.TRIANGLE if x is y else Layout.RECTANGLE
+    return Plan(tiles.sides(x, y, layout, options.window), layout, options, home)
+
+
 def least_over_rotations(x: Collection, y: Collection, options: Options, home: Home, sink: Sink) -> None:
     """Hand `sink` blocks of rows of the matrix. Each entry is a pruned search among one series' shifts."""
     columns, height = tiles.by_length(y, options.window), max(1, MOST_ENTRIES // len(y))

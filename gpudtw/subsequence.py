@@ -1,6 +1,7 @@
 """The best matches of a query in a long recording, or in a stream."""
 
 from collections.abc import Iterable
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -9,6 +10,9 @@ import numpy as np
 from gpudtw import backends, workers
 from gpudtw.arrays import Array, Home, to_host
 from gpudtw.backends.protocol import Tick
+from gpudtw.cluster import recordings
+from gpudtw.cluster.running import Venue
+from gpudtw.cluster.tasks import Setting
 from gpudtw.matches import Pool
 from gpudtw.options import (
     FLOAT32,
@@ -45,6 +49,7 @@ def search(
     normalize: bool = True,
     exclusion: int | None = None,
     max_distance: float | None = None,
+    client: Any = None,
     mode: Mode = "dependent",
     dtype: Any = None,
     device: Any = "auto",
@@ -73,12 +78,15 @@ def search(
     finder = _Finder(
         query, k, normalize, exclusion, max_distance, Options.parse(window, mode, dtype, device, n_jobs, progress)
     )
-    home = Home.of(query, series)
+    venue, home = Venue.parse(finder.options, client), Home.of(query, series)
     with home.entered():
         samples = finder.checked(series)
         if len(samples) < finder.length:
             raise ValueError(f"The query has {finder.length} steps, but series has only {len(samples)}.")
-        finder.scan(samples, 0, home)
+        if venue is None:
+            finder.scan(samples, 0, home)
+        else:
+            finder.scan_at(venue, samples)
         return finder.matches(home)
 
 
@@ -197,12 +205,8 @@ class _Finder:
     def scan(self, samples: Array, offset: int, home: Home) -> None:
         pool, count, channels = self._pool, len(samples) - self.length + 1, self.query.channels
         assert pool is not None
-        cells = count * (
-            100 + self.length * (1 + self.options.window.radius(self.length) / 50)
-        )  # a guess, after pruning
-        job = backends.Job(cells, count, FLOAT64, channels, count, self.length)
         with (
-            backends.choose(self.options, home, job).session() as backend,
+            backends.choose(self.options, home, self._job(count)).session() as backend,
             Progress(count, self.options.progress, "Search") as progress,
         ):
             query = self.query.take(slice(0, 1), self.options.window)
@@ -227,6 +231,21 @@ class _Finder:
             spans = (slice(begin, min(count, begin + most)) for begin in range(first, count, most))
             threads = backend.threads(self.options.threads()) if count - first > most else 1
             run(spans, threads)
+
+    def scan_at(self, venue: Venue, samples: Array) -> None:
+        assert self._pool is not None
+        setting = Setting(self.options, self._job(len(samples) - self.length + 1))
+        recordings.scan(samples, self.length, self._pool, deepcopy(self)._scan_piece, setting, venue)
+
+    def _scan_piece(self, pool: Pool, offset: int, options: Options, samples: np.ndarray) -> tuple[Array, Array]:
+        """On a worker's own copy of the finder."""
+        self._pool, self.options = pool, options
+        self.scan(samples, offset, Home())
+        return pool.candidates()
+
+    def _job(self, count: int) -> backends.Job:
+        cells = 100 + self.length * (1 + self.options.window.radius(self.length) / 50)  # a guess, after pruning
+        return backends.Job(count * cells, count, FLOAT64, self.query.channels, count, self.length)
 
     def matches(self, home: Home) -> Matches:
         pool = self._pool or Pool(*self._selection, self.options.dtype or self.query.dtype)

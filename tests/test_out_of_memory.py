@@ -14,7 +14,7 @@ CALLS = {
     "pairwise": lambda **options: [gpudtw.pairwise(X, **options)],
     "paired": lambda **options: [gpudtw.paired(X, X[::-1], **options)],
     "kneighbors": lambda **options: gpudtw.kneighbors(X, k=2, window=3, **options),
-    "lower_bound": lambda **options: [gpudtw.lower_bound(X, window=3, **options)],
+    "lower_bound": lambda **options: [gpudtw.lower_bound(X, X[:30], window=3, **options)],
     "search": lambda **options: gpudtw.search(X[0], RECORDING, k=3, window=2, **options),
 }
 

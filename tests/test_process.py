@@ -32,7 +32,7 @@ def python(code, **options):
 
 def test_import_loads_nothing_heavy():
     loaded = python("import sys, gpudtw; print(*sys.modules)").split()
-    assert not {"cupy", "torch", "sklearn", "pandas", "matplotlib", "dask", "rich"} & set(loaded)
+    assert not {"cupy", "torch", "sklearn", "pandas", "matplotlib", "dask", "distributed", "zarr", "rich"} & set(loaded)
 
 
 @pytest.mark.parametrize(

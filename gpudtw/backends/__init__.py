@@ -44,6 +44,12 @@ def choose(options: Options, home: Home, job: Job) -> Backend:
     return CudaBackend(probe.usable(index), resident=home.gpu is not None)
 
 
+def device_for(options: Options, home: Home, job: Job) -> str:
+    """What `choose` picks, as an explicit `device` option."""
+    backend = choose(options, home, job)
+    return f"cuda:{backend.card.index}" if isinstance(backend, CudaBackend) else "cpu"
+
+
 def holding(array: Array) -> Backend:
     """The backend of the device that an array is on."""
     return CudaBackend(probe.usable(array.device.id), resident=True) if is_cupy(array) else CPU

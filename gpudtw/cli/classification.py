@@ -9,6 +9,7 @@ import typer
 import gpudtw
 from gpudtw.cli import inputs, saving
 from gpudtw.cli.output import print_json, spreadsheet_text
+from gpudtw.cluster.dispatch import connected
 
 METHODS = "knn", "adaptive", "centroid"
 Window = Annotated[str | None, typer.Option(help="A radius (12), a share (10%), or auto to learn it.")]
@@ -94,6 +95,10 @@ def loo(
     dtype: inputs.Dtype = None,
     device: inputs.Device = "auto",
     jobs: inputs.Jobs = None,
+    scheduler: inputs.Scheduler = None,
+    checkpoint: Annotated[
+        Path | None, typer.Option(help="A folder that keeps progress, for a rerun to resume.")
+    ] = None,
     labels: inputs.Labels = "auto",
     json: inputs.Json = False,
 ) -> None:
@@ -108,11 +113,15 @@ def loo(
     report: dict[str, Any]
     if window == "auto":
         del options["window"]
-        selection = gpudtw.select_window(X, y, k=k, **options)
+        with connected(scheduler) as client:
+            selection = gpudtw.select_window(X, y, k=k, client=client, checkpoint=checkpoint, **options)
         report = {"error": selection.errors.min(), "percent": selection.errors.argmin(), **vars(selection)}
         saving.save_picture(plot, lambda _: gpudtw.plot.window_errors(selection))
     else:
-        result = gpudtw.leave_one_out(X, y, k=k, rotations=rotations, **options)
+        with connected(scheduler) as client:
+            result = gpudtw.leave_one_out(
+                X, y, k=k, rotations=rotations, client=client, checkpoint=checkpoint, **options
+            )
         report = {"error": result.error, "window": options["window"], "predictions": result.predictions}
     if json:
         print_json(report)

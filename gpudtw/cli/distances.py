@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import typer
@@ -10,13 +10,16 @@ import typer
 import gpudtw
 from gpudtw.cli import inputs, saving
 from gpudtw.cli.output import print_json, printable
+from gpudtw.cluster.dispatch import connected
 from gpudtw.files import result_file, write_csv
 
 
 def pairwise(
     x: Annotated[Path, typer.Argument(metavar="X", help="The series of the rows.")],
     y: Annotated[Path | None, typer.Argument(metavar="[Y]", help="The series of the columns; X by default.")] = None,
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="A .npy or .csv file.")] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A .npy or .csv file, or a resumable .zarr store.")
+    ] = None,
     condensed: Annotated[bool, typer.Option("--condensed", help="Only the upper triangle, as a vector.")] = False,
     rotations: inputs.Rotations = False,
     plot: saving.Plot = None,
@@ -26,6 +29,7 @@ def pairwise(
     dtype: inputs.Dtype = None,
     device: inputs.Device = "auto",
     jobs: inputs.Jobs = None,
+    scheduler: inputs.Scheduler = None,
     labels: inputs.Labels = "auto",
     json: inputs.Json = False,
 ) -> None:
@@ -33,15 +37,22 @@ def pairwise(
     options = inputs.shared_options(window, mode, dtype, device, jobs)
     options.update(condensed=condensed, rotations=rotations)
     paths = [x] if y is None else [x, y]
-    saving.check_target(output, paths)
+    stored = output is not None and output.suffix.lower() == ".zarr"
+    if stored and plot is not None:
+        raise ValueError("--plot needs the matrix in memory, so it cannot be combined with a .zarr output.")
+    saving.check_target(None if stored else output, paths, (*saving.TABLES, ".zarr"))
     saving.check_target(plot, paths, saving.PICTURES)
     collections, classes = zip(*(inputs.read(path, labels, normalize) for path in paths), strict=True)
+
+    def compute(out: Any) -> Any:
+        with connected(scheduler) as client:
+            return gpudtw.pairwise(*collections, out=out, client=client, **options)
 
     def draw(distances: np.ndarray) -> None:
         saving.save_picture(plot, lambda _: gpudtw.plot.distance_matrix(distances, labels=None if y else classes[0]))
 
     if output is None:
-        distances = gpudtw.pairwise(*collections, **options)
+        distances = compute(None)
         draw(distances)
         if json:
             print_json({"shape": distances.shape, "distances": distances})
@@ -52,9 +63,11 @@ def pairwise(
     rows, columns = len(collections[0]), len(collections[-1])
     shape = (rows * (rows - 1) // 2,) if condensed else (rows, columns)
     single = all(collection[0].dtype.char == "f" for collection in collections)
-    with result_file(output, shape, dtype or (np.float32 if single else np.float64)) as out:
-        gpudtw.pairwise(*collections, out=out, **options)
-        draw(out)
+    if stored:
+        compute(output)
+    else:
+        with result_file(output, shape, dtype or (np.float32 if single else np.float64)) as out:
+            draw(compute(out))
     if json:
         print_json({"shape": shape, "output": str(output)})
     else:

@@ -21,6 +21,7 @@ Rotations = Annotated[bool, typer.Option("--rotations", help="Take the best circ
 Dtype = Annotated[str | None, typer.Option(help="float32 or float64.")]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
 Jobs = Annotated[int | None, typer.Option(help="Threads; every core by default.")]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")]
 Labels = Annotated[str, typer.Option(help=f"Where a file's labels are: {', '.join(LABEL_OPTIONS)}.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 

@@ -9,6 +9,7 @@ import typer
 import gpudtw
 from gpudtw.cli import inputs, saving
 from gpudtw.cli.output import note, print_json
+from gpudtw.cluster.dispatch import connected
 from gpudtw.files import load_recording
 
 
@@ -26,6 +27,7 @@ def search(
     dtype: inputs.Dtype = None,
     device: inputs.Device = "auto",
     jobs: inputs.Jobs = None,
+    scheduler: inputs.Scheduler = None,
     labels: inputs.Labels = "auto",
     json: inputs.Json = False,
 ) -> None:
@@ -40,9 +42,9 @@ def search(
     elif pattern.shape[1] == 1 < recording.shape[1]:
         raise ValueError(f"{query} has one channel and {series} has {recording.shape[1]}; pick one with --channel.")
     k = k or (1 if max_distance is None else None)
-    found = gpudtw.search(
-        pattern, recording, k=k, max_distance=max_distance, exclusion=exclusion, normalize=normalize, **options
-    )
+    options.update(k=k, max_distance=max_distance, exclusion=exclusion, normalize=normalize)
+    with connected(scheduler) as client:
+        found = gpudtw.search(pattern, recording, client=client, **options)
     saving.save_picture(plot, lambda _: gpudtw.plot.matches(recording, found, len(pattern)))
     if json:
         print_json({"starts": found.starts, "distances": found.distances})

@@ -68,8 +68,11 @@ def on_device(machine, function, *args, **options):
                 return DeviceArray(value, source.allocation)
         return upload(machine, np.asarray(value))
 
-    with np.errstate(all="ignore"):
-        return wrap(function(*strip(args), **{name: strip(value) for name, value in options.items()}))
+    try:
+        with np.errstate(all="ignore"):
+            return wrap(function(*strip(args), **{name: strip(value) for name, value in options.items()}))
+    finally:
+        inputs.clear()  # the recursive closures are a cycle, which would keep the arrays on the card
 
 
 class DeviceArray:

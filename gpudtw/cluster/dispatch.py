@@ -1,0 +1,216 @@
+"""Feeds tasks to a Dask cluster, a few at a time, and sends again what a lost worker took with it.
+
+Dask reruns a dead worker's tasks by itself, but cannot rebuild scattered input: it cancels whatever
+depends on that. The scheduler sees only arrays, bytes and one small function, so it needs no gpudtw.
+"""
+
+import pickle
+import queue
+import time
+import uuid
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+from gpudtw.backends.protocol import Tick
+from gpudtw.cluster import libraries
+from gpudtw.cluster.tasks import Setting, Shard, Task, perform
+from gpudtw.messages import warn
+from gpudtw.options import Options
+
+TASKS_A_THREAD = 3  # one runs while the others cover the round trip
+HELD_SHARDS = 10
+ATTEMPTS = 10
+CONNECT_SECONDS = 5
+POLL_SECONDS = 0.2
+ROSTER_SECONDS = 1.0  # between looks for workers that have come or gone
+PATIENT_SECONDS = 10.0  # without a worker, before saying so
+
+
+@contextmanager
+def connected(address: str | None) -> Iterator[Any]:
+    """A client of the scheduler at this address, or None without one."""
+    if address is None:
+        yield None
+        return
+    try:
+        client = libraries.distributed().Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except OSError as error:
+        raise ConnectionError(f"No Dask scheduler answered at {address} within {CONNECT_SECONDS} seconds.") from error
+    with client:
+        yield client
+
+
+def require_usable(client: Any, options: Options) -> None:
+    if not isinstance(client, libraries.distributed().Client):
+        raise TypeError(f"client must be a distributed.Client, such as Client(address); got {client!r}.")
+    if client.asynchronous:
+        raise ValueError("client must not be asynchronous: this call waits for its result.")
+    if options.n_jobs not in (None, 1):
+        raise ValueError("n_jobs has no effect on a cluster, where a task uses one thread. Start more workers.")
+    _require_connection(client)
+
+
+def run(client: Any, tasks: Iterable[Task], setting: Setting, advance: Tick) -> None:
+    dispatcher = _Dispatcher(client, replace(setting, options=replace(setting.options, n_jobs=1)), advance)
+    try:
+        dispatcher.run(iter(tasks))
+    finally:
+        dispatcher.release()
+
+
+class _Flight(NamedTuple):
+    task: Task
+    worker: str
+    inputs: list[Any]  # futures
+    attempt: int
+
+
+class _Dispatcher:
+    def __init__(self, client: Any, setting: Setting, advance: Tick) -> None:
+        self.client, self.setting, self.advance = client, setting, advance
+        self.entry = _entry_point()
+        self.flights: dict[Any, _Flight] = {}  # by future
+        self.landed: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self.held: dict[Hashable, Any] = {}  # the futures of shards, the most recently used last
+        self.threads: dict[str, int] = {}  # by worker
+        self.load: Counter[str] = Counter()
+        self.roster_due = 0.0
+
+    def run(self, tasks: Iterator[Task]) -> None:
+        task = next(tasks, None)
+        while task is not None or self.flights:
+            self._update_roster()
+            while task is not None and len(self.flights) < TASKS_A_THREAD * sum(self.threads.values()):
+                self._submit(task, attempt=1)
+                task = next(tasks, None)
+            try:
+                future = self.landed.get(timeout=POLL_SECONDS)
+            except queue.Empty:
+                continue
+            self._land(future)
+
+    def release(self) -> None:
+        """Tasks that have not started are cancelled. Dask cannot stop one that runs."""
+        futures = [*self.flights, *self.held.values()]
+        futures += {future for flight in self.flights.values() for future in flight.inputs}
+        if futures and self.client.status == "running":
+            self.client.cancel(futures)
+
+    def _update_roster(self) -> None:
+        """Waits while there is no worker, since a batch queue may be slow to supply one."""
+        _require_connection(self.client)
+        complain_at = time.monotonic() + PATIENT_SECONDS
+        while time.monotonic() >= self.roster_due:
+            try:
+                self.threads = self.client.nthreads()
+            except OSError as error:
+                raise _disconnected() from error
+            if self.threads:
+                self.roster_due = time.monotonic() + ROSTER_SECONDS
+                return
+            if time.monotonic() >= complain_at:
+                complain_at = float("inf")
+                warn("The cluster has no workers. Waiting for one.", RuntimeWarning)
+            time.sleep(POLL_SECONDS)
+            _require_connection(self.client)
+
+    def _submit(self, task: Task, attempt: int) -> None:
+        # Only a hint. Without it Dask queues tasks where their input already is, and others must steal them.
+        worker = min(self.threads, key=lambda address: self.load[address] / self.threads[address])
+        try:
+            inputs = [self._scattered(shard, worker) for shard in task.shards]
+        except (OSError, KeyError) as error:  # the worker left meanwhile
+            self._retry(task, attempt, error)
+            return
+        # Dask drops a worker's copy of what none of its tasks needs, so each task names every shard that is held.
+        kept = [future for future in self.held.values() if future not in inputs]
+        future = self.client.submit(
+            self.entry,
+            pickle.dumps(partial(perform, self.setting, task.compute, task.save)),
+            inputs,
+            kept,
+            key=f"gpudtw-{uuid.uuid4().hex}",
+            workers=[worker],
+            allow_other_workers=True,
+        )
+        self.flights[future] = _Flight(task, worker, inputs + kept, attempt)
+        self.load[worker] += 1
+        future.add_done_callback(self.landed.put)
+
+    def _scattered(self, shard: Shard, worker: str) -> Any:
+        future = self.held.pop(shard.key, None)
+        if future is None:
+            # A key made from the content could be one that an earlier call is still releasing.
+            future = self.client.scatter(shard.load(), workers=[worker], hash=False, timeout=1)
+        if shard.key is not None:
+            self.held[shard.key] = future
+        if len(self.held) > HELD_SHARDS:
+            del self.held[next(iter(self.held))]
+        return future
+
+    def _land(self, future: Any) -> None:
+        flight = self.flights[future]  # it stays listed if it failed, so that `release` finds its input
+        try:
+            result = future.result()
+        except CancelledError as error:
+            self._forget(future)
+            self.held = {key: shard for key, shard in self.held.items() if shard not in flight.inputs}
+            self._retry(flight.task, flight.attempt, error)
+            return
+        except libraries.distributed().KilledWorker as error:
+            raise RuntimeError(
+                "Several workers in turn died while they had the same task. Look in their logs for a memory limit; "
+                "if they are being preempted, raise Dask's distributed.scheduler.allowed-failures."
+            ) from error
+        self._forget(future)
+        if flight.task.collect is not None:
+            flight.task.collect(result)
+        self.advance(1)
+
+    def _forget(self, future: Any) -> None:
+        self.load[self.flights.pop(future).worker] -= 1
+        future.release()
+
+    def _retry(self, task: Task, attempt: int, error: BaseException) -> None:
+        self.roster_due = 0.0
+        self._update_roster()
+        if attempt == ATTEMPTS:
+            raise RuntimeError(f"The cluster lost a task or its input {ATTEMPTS} times: {error}") from error
+        self._submit(task, attempt + 1)
+
+
+def _entry_point() -> Callable[..., Any]:
+    """A nested function is pickled by value, so it runs even on a worker that has the wrong gpudtw or none."""
+    from gpudtw import __version__ as version
+
+    def enter(payload: bytes, shards: list[Any], _kept: list[Any]) -> Any:
+        import pickle
+
+        import distributed
+
+        try:
+            from gpudtw import __version__ as own
+        except ImportError as error:
+            own = f"none that imports ({error})"
+        if own != version:
+            raise RuntimeError(
+                f"The caller has gpudtw {version}, but worker {distributed.get_worker().address} has {own}. "
+                "Install the same version on every worker."
+            )
+        return pickle.loads(payload)(*shards)
+
+    return enter
+
+
+def _require_connection(client: Any) -> None:
+    if client.status != "running":
+        raise _disconnected()
+
+
+def _disconnected() -> ConnectionError:
+    return ConnectionError("The client has no connection to a Dask scheduler: it was closed, or the scheduler is gone.")

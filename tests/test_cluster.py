@@ -14,7 +14,8 @@ import pytest
 
 import gpudtw
 from bench.local_cluster import local_client
-from gpudtw.cluster import blocks, dispatch
+from gpudtw import backends, gpu_library
+from gpudtw.cluster import blocks, dispatch, supply
 from gpudtw.cluster.store import Store
 from gpudtw.progress import Progress
 from tests.cluster_cases import (
@@ -30,7 +31,8 @@ from tests.cluster_cases import (
     snapshot,
     wait_until,
 )
-from tests.samples import stack
+from tests.host_cuda.stand_in import StandIn
+from tests.samples import assert_close, stack
 
 distributed = pytest.importorskip("distributed")
 
@@ -159,6 +161,7 @@ def test_tasks_are_bounded_and_data_moves_once(client, monkeypatch):
         advance(progress, amount)
 
     monkeypatch.setattr(Progress, "advance", watch)
+    monkeypatch.setattr(scheduler.extensions["stealing"], "move_task_request", lambda *_: None)  # it moves input too
     gpudtw.pairwise(X, client=client)
     assert len(known) > 100
     assert max(known) < 30
@@ -171,7 +174,7 @@ def test_tasks_are_bounded_and_data_moves_once(client, monkeypatch):
 
 def test_more_shards_than_are_held(client, monkeypatch):
     monkeypatch.setattr(blocks, "SHARD_BYTES", 1)
-    monkeypatch.setattr(dispatch, "HELD_SHARDS", 2)
+    monkeypatch.setattr(supply, "HELD_SHARDS", 2)
     assert_same(gpudtw.pairwise(X, client=client), gpudtw.pairwise(X))
 
 
@@ -180,18 +183,45 @@ def kill(client, workers):
         os.kill(pid, signal.SIGKILL)
 
 
-def test_a_killed_worker(client, monkeypatch):
+def test_killing_the_only_worker_that_holds_the_scattered_data(client, monkeypatch):
     cut_finely(monkeypatch, tiles=100)
-    with after_tasks(10, lambda: kill(client, list(client.nthreads())[:1])):
+
+    def kill_the_holder():
+        scattered = next(task for task in list(client.cluster.scheduler.tasks.values()) if task.run_spec is None)
+        wait_until(lambda: client.amm.run_once() or len(scattered.who_has) == 1)
+        kill(client, [next(iter(scattered.who_has)).address])
+
+    with after_tasks(10, kill_the_holder):
         found = gpudtw.kneighbors(X, k=2, client=client)
     assert_same_neighbors(found, gpudtw.kneighbors(X, k=2))
 
 
-def test_killing_every_worker_that_holds_the_data(client, monkeypatch, tmp_path):
+def test_killing_every_worker(client, monkeypatch, tmp_path):
     cut_finely(monkeypatch, tiles=100)
     with after_tasks(10, lambda: kill(client, None)):
         found = gpudtw.pairwise(X, client=client, out=tmp_path / "d.zarr")
     assert_same(found[:], gpudtw.pairwise(X))
+
+
+def test_a_task_that_is_always_lost_is_an_error(client, monkeypatch):
+    submit = client.submit
+
+    def losing(*arguments, **options):
+        future = submit(*arguments, **options)
+        future.cancel()
+        return future
+
+    monkeypatch.setattr(client, "submit", losing)
+    with pytest.raises(RuntimeError, match="lost the same task 10 times"):
+        gpudtw.pairwise(X[:1], client=client)
+
+
+def test_a_cluster_without_workers_is_waited_for(client, monkeypatch):
+    rosters, nthreads = iter([{}, {}]), client.nthreads
+    monkeypatch.setattr(client, "nthreads", lambda: next(rosters, nthreads()))
+    monkeypatch.setattr(dispatch, "PATIENT_SECONDS", 0)
+    with pytest.warns(RuntimeWarning, match="no workers"):
+        assert_same(gpudtw.pairwise(X, client=client), gpudtw.pairwise(X))
 
 
 def test_ctrl_c_cancels_what_is_pending(client, monkeypatch, tmp_path):
@@ -240,6 +270,23 @@ def test_a_worker_with_another_version(client):
     with on_workers(client, gpudtw, "__version__", "0.0.1", [worker]), pytest.raises(RuntimeError) as failure:
         gpudtw.pairwise(X, client=client)
     assert f"gpudtw {gpudtw.__version__}, but worker {worker} has 0.0.1" in str(failure.value)
+
+
+def use_stand_in(dask_worker):
+    """Gives a worker a card, which even the smallest job repays."""
+    dask_worker.patch, dask_worker.card = pytest.MonkeyPatch(), StandIn()
+    dask_worker.patch.setattr(gpu_library, "cupy", lambda: dask_worker.card)
+    dask_worker.patch.setattr(backends.cpu, "cell_rate", lambda *_: 1e3)
+
+
+def test_each_worker_chooses_its_device(client):
+    gpu_worker = list(client.nthreads())[:1]
+    client.run(use_stand_in, workers=gpu_worker)
+    try:
+        assert_close(gpudtw.pairwise(X, client=client), gpudtw.pairwise(X))
+        assert all(client.run(lambda dask_worker: len(dask_worker.card._machine.launches), workers=gpu_worker).values())
+    finally:
+        client.run(lambda dask_worker: dask_worker.patch.undo(), workers=gpu_worker)
 
 
 def test_options_that_cannot_take_effect(client):

@@ -1,7 +1,7 @@
 """Feeds tasks to a Dask cluster, a few at a time, and sends again what a lost worker took with it.
 
-Dask reruns a dead worker's tasks by itself, but cannot rebuild scattered input: it cancels whatever
-depends on that. The scheduler sees only arrays, bytes and one small function, so it needs no gpudtw.
+Dask cannot rebuild scattered input: it cancels whatever depends on that. The scheduler sees only
+arrays, bytes and one small function, so it needs no gpudtw.
 """
 
 import pickle
@@ -9,7 +9,7 @@ import queue
 import time
 import uuid
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from dataclasses import replace
@@ -18,12 +18,12 @@ from typing import Any, NamedTuple
 
 from gpudtw.backends.protocol import Tick
 from gpudtw.cluster import libraries
-from gpudtw.cluster.tasks import Setting, Shard, Task, perform
+from gpudtw.cluster.supply import Supply
+from gpudtw.cluster.tasks import Setting, Task, perform
 from gpudtw.messages import warn
 from gpudtw.options import Options
 
 TASKS_A_THREAD = 3  # one runs while the others cover the round trip
-HELD_SHARDS = 10
 ATTEMPTS = 10
 CONNECT_SECONDS = 5
 POLL_SECONDS = 0.2
@@ -73,10 +73,9 @@ class _Flight(NamedTuple):
 class _Dispatcher:
     def __init__(self, client: Any, setting: Setting, advance: Tick) -> None:
         self.client, self.setting, self.advance = client, setting, advance
-        self.entry = _entry_point()
+        self.entry, self.supply = _entry_point(), Supply(client)
         self.flights: dict[Any, _Flight] = {}  # by future
         self.landed: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        self.held: dict[Hashable, Any] = {}  # the futures of shards, the most recently used last
         self.threads: dict[str, int] = {}  # by worker
         self.load: Counter[str] = Counter()
         self.roster_due = 0.0
@@ -96,7 +95,7 @@ class _Dispatcher:
 
     def release(self) -> None:
         """Tasks that have not started are cancelled. Dask cannot stop one that runs."""
-        futures = [*self.flights, *self.held.values()]
+        futures = [*self.flights, *self.supply.futures()]
         futures += {future for flight in self.flights.values() for future in flight.inputs}
         if futures and self.client.status == "running":
             self.client.cancel(futures)
@@ -112,6 +111,7 @@ class _Dispatcher:
                 raise _disconnected() from error
             if self.threads:
                 self.roster_due = time.monotonic() + ROSTER_SECONDS
+                self._recall_stranded()
                 return
             if time.monotonic() >= complain_at:
                 complain_at = float("inf")
@@ -119,54 +119,41 @@ class _Dispatcher:
             time.sleep(POLL_SECONDS)
             _require_connection(self.client)
 
+    def _recall_stranded(self) -> None:
+        """The tasks of a worker that has left would wait for ever for its copies of the shards."""
+        self.supply.keep_only(self.threads)
+        if stranded := [future for future, flight in self.flights.items() if flight.worker not in self.threads]:
+            self.client.cancel(stranded)
+
     def _submit(self, task: Task, attempt: int) -> None:
-        # Only a hint. Without it Dask queues tasks where their input already is, and others must steal them.
+        # Without this hint Dask queues tasks where their input already is, and other workers must steal them.
         worker = min(self.threads, key=lambda address: self.load[address] / self.threads[address])
+        payload = pickle.dumps(partial(perform, self.setting, task.compute, task.save))
         try:
-            inputs = [self._scattered(shard, worker) for shard in task.shards]
-        except (OSError, KeyError) as error:  # the worker left meanwhile
+            inputs = [self.supply.at(worker, shard) for shard in task.shards]
+            future = self.client.submit(
+                self.entry,
+                payload,
+                *inputs,
+                key=f"gpudtw-{uuid.uuid4().hex}",
+                workers=[worker],
+                allow_other_workers=True,
+            )
+        except (OSError, KeyError, CancelledError) as error:  # a worker left meanwhile
             self._retry(task, attempt, error)
             return
-        # Dask drops a worker's copy of what none of its tasks needs, so each task names every shard that is held.
-        kept = [future for future in self.held.values() if future not in inputs]
-        future = self.client.submit(
-            self.entry,
-            pickle.dumps(partial(perform, self.setting, task.compute, task.save)),
-            inputs,
-            kept,
-            key=f"gpudtw-{uuid.uuid4().hex}",
-            workers=[worker],
-            allow_other_workers=True,
-        )
-        self.flights[future] = _Flight(task, worker, inputs + kept, attempt)
+        self.flights[future] = _Flight(task, worker, inputs, attempt)
         self.load[worker] += 1
         future.add_done_callback(self.landed.put)
-
-    def _scattered(self, shard: Shard, worker: str) -> Any:
-        future = self.held.pop(shard.key, None)
-        if future is None:
-            # A key made from the content could be one that an earlier call is still releasing.
-            future = self.client.scatter(shard.load(), workers=[worker], hash=False, timeout=1)
-        if shard.key is not None:
-            self.held[shard.key] = future
-        if len(self.held) > HELD_SHARDS:
-            del self.held[next(iter(self.held))]
-        return future
 
     def _land(self, future: Any) -> None:
         flight = self.flights[future]  # it stays listed if it failed, so that `release` finds its input
         try:
             result = future.result()
-        except CancelledError as error:
+        except (CancelledError, libraries.distributed().KilledWorker) as error:
             self._forget(future)
-            self.held = {key: shard for key, shard in self.held.items() if shard not in flight.inputs}
             self._retry(flight.task, flight.attempt, error)
             return
-        except libraries.distributed().KilledWorker as error:
-            raise RuntimeError(
-                "Several workers in turn died while they had the same task. Look in their logs for a memory limit; "
-                "if they are being preempted, raise Dask's distributed.scheduler.allowed-failures."
-            ) from error
         self._forget(future)
         if flight.task.collect is not None:
             flight.task.collect(result)
@@ -180,7 +167,10 @@ class _Dispatcher:
         self.roster_due = 0.0
         self._update_roster()
         if attempt == ATTEMPTS:
-            raise RuntimeError(f"The cluster lost a task or its input {ATTEMPTS} times: {error}") from error
+            raise RuntimeError(
+                f"The cluster lost the same task {ATTEMPTS} times. Its workers may be dying at a memory limit; "
+                f"look in their logs. The last cause: {error!r}"
+            ) from error
         self._submit(task, attempt + 1)
 
 
@@ -188,7 +178,7 @@ def _entry_point() -> Callable[..., Any]:
     """A nested function is pickled by value, so it runs even on a worker that has the wrong gpudtw or none."""
     from gpudtw import __version__ as version
 
-    def enter(payload: bytes, shards: list[Any], _kept: list[Any]) -> Any:
+    def enter(payload: bytes, *shards: Any) -> Any:
         import pickle
 
         import distributed

@@ -47,7 +47,7 @@ def nearest(pairs: Pairs, k: int, options: Options, home: Home, venue: Venue) ->
     return Found(
         in_callers_units(np.concatenate(distances)[: len(pairs.x)], pairs.x, longest_path),
         np.concatenate(indices)[: len(pairs.x)],
-        Counter(dict(zip(cascade.STAGES, sum(settled).tolist(), strict=True))),
+        Counter(dict(zip(cascade.STAGES, np.sum(settled, axis=0).tolist(), strict=True))),
     )
 
 

@@ -21,15 +21,24 @@ class Block(NamedTuple):
     """Where some series lie in their shard."""
 
     first_step: int
-    lengths: np.ndarray
+    series: int
+    own_lengths: np.ndarray  # only one if all are equal, since a block is sent with every task
     peak: float
+
+    @staticmethod
+    def of(first_step: int, lengths: np.ndarray, peak: float) -> "Block":
+        return Block(first_step, len(lengths), lengths[:1] if lengths.min() == lengths.max() else lengths, peak)
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.full(self.series, self.own_lengths)
 
     def values(self, shard: np.ndarray) -> np.ndarray:
         return shard[self.first_step : self.first_step + int(self.lengths.sum())]
 
     def collection(self, shard: np.ndarray) -> Collection:
         values, lengths = self.values(shard), self.lengths
-        even = lengths.min() == lengths.max()
+        even = len(self.own_lengths) == 1
         source = values.reshape(len(lengths), -1, shard.shape[1]) if even else np.split(values, np.cumsum(lengths[:-1]))
         return Collection("a block", source, lengths, (int(lengths[0]), shard.shape[1]), shard.dtype, self.peak)
 
@@ -57,7 +66,7 @@ class Blocks:
 
     def block(self, number: int) -> Block:
         first_step = self._first_steps[number] - self._first_steps[number - number % self.a_shard]
-        return Block(int(first_step), self.collection.lengths[self.span(number)], self.collection.peak)
+        return Block.of(int(first_step), self.collection.lengths[self.span(number)], self.collection.peak)
 
     def shard(self, number: int) -> Shard:
         """The one that holds this block."""

@@ -101,23 +101,32 @@ class _Dispatcher:
             self.client.cancel(futures)
 
     def _update_roster(self) -> None:
-        """Waits while there is no worker, since a batch queue may be slow to supply one."""
         _require_connection(self.client)
+        if time.monotonic() >= self.roster_due:
+            self.threads = self._roster() or self._first_workers()
+            self.roster_due = time.monotonic() + ROSTER_SECONDS
+            self._recall_stranded()
+
+    def _roster(self) -> dict[str, int]:
+        _require_connection(self.client)
+        try:
+            return self.client.nthreads()
+        except OSError as error:
+            raise _disconnected() from error
+
+    def _first_workers(self) -> dict[str, int]:
+        """Waits without limit, since a batch queue may be slow to supply one."""
+        demand = self.client.submit(int, pure=False)  # an adaptive cluster starts workers only for waiting tasks
         complain_at = time.monotonic() + PATIENT_SECONDS
-        while time.monotonic() >= self.roster_due:
-            try:
-                self.threads = self.client.nthreads()
-            except OSError as error:
-                raise _disconnected() from error
-            if self.threads:
-                self.roster_due = time.monotonic() + ROSTER_SECONDS
-                self._recall_stranded()
-                return
-            if time.monotonic() >= complain_at:
-                complain_at = float("inf")
-                warn("The cluster has no workers. Waiting for one.", RuntimeWarning)
-            time.sleep(POLL_SECONDS)
-            _require_connection(self.client)
+        try:
+            while not (threads := self._roster()):
+                if time.monotonic() >= complain_at:
+                    complain_at = float("inf")
+                    warn("The cluster has no workers. Waiting for one.", RuntimeWarning)
+                time.sleep(POLL_SECONDS)
+        finally:
+            demand.release()
+        return threads
 
     def _recall_stranded(self) -> None:
         """The tasks of a worker that has left would wait for ever for its copies of the shards."""

@@ -129,7 +129,7 @@ def _search_tile(
     *shards: np.ndarray,
 ) -> Found:
     """With cutoffs for the columns too, each pair serves both its series, and columns are numbered after rows."""
-    if columns is not None and len(cutoffs) > len(rows.lengths):
+    if columns is not None and len(cutoffs) > rows.series:
         plan, mutual = _mutual_plan(rows, columns, options, *shards), True
     else:
         x = rows.collection(shards[0])
@@ -144,7 +144,7 @@ def _search_tile(
 
 def _mutual_plan(rows: Block, columns: Block, options: Options, *shards: np.ndarray) -> Plan:
     values = np.concatenate([rows.values(shards[0]), columns.values(shards[1])])
-    both = Block(0, np.concatenate([rows.lengths, columns.lengths]), rows.peak).collection(values)
-    orders = np.argsort(rows.lengths, kind="stable"), len(rows.lengths) + np.argsort(columns.lengths, kind="stable")
+    both = Block.of(0, np.concatenate([rows.lengths, columns.lengths]), rows.peak).collection(values)
+    orders = np.argsort(rows.lengths, kind="stable"), rows.series + np.argsort(columns.lengths, kind="stable")
     down, across = (tiles.Side(both, options.window, order, both.lengths[order]) for order in orders)
     return Plan((down, across), Layout.RECTANGLE, options, Home())

@@ -17,7 +17,7 @@ from gpudtw.options import Window
 from gpudtw.series import Collection
 from gpudtw.tiles import VECTOR
 
-LEAST_CELLS = 1 << 31  # a smaller task does not repay its round trip
+LEAST_CELLS = 1 << 34  # a smaller task does not repay its round trip
 MOST_CELLS = 1 << 38  # seconds on a core, which is all that an interruption loses
 TILES = 512  # in a job between those limits: enough for workers to finish close together
 PAIR_OVERHEAD = 200  # in cells

@@ -5,6 +5,8 @@ import os
 import resource
 import signal
 import socket
+import subprocess
+import sys
 from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
@@ -113,7 +115,7 @@ def test_evaluation(client, tmp_path):
     assert_same(chosen.errors, gpudtw.select_window(RAGGED, LABELS).errors)
 
 
-def test_neighbor_tasks_prune_with_earlier_cutoffs(client, monkeypatch):
+def test_neighbor_tasks_prune(client, monkeypatch):
     monkeypatch.setattr(blocks, "SHARD_BYTES", 1 << 27)
     series = stack(1200, 96)
     found, local = gpudtw.kneighbors(series, window=8, client=client), gpudtw.kneighbors(series, window=8)
@@ -201,6 +203,24 @@ def test_killing_every_worker(client, monkeypatch, tmp_path):
     with after_tasks(10, lambda: kill(client, None)):
         found = gpudtw.pairwise(X, client=client, out=tmp_path / "d.zarr")
     assert_same(found[:], gpudtw.pairwise(X))
+
+
+KILLED_CALLER = """
+import os, signal, sys, distributed, gpudtw
+from gpudtw.cluster import tiling
+from gpudtw.progress import Progress
+from tests.samples import stack
+tiling.LEAST_CELLS, tiling.TILES = 1, 100
+Progress.advance = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+gpudtw.kneighbors(stack(37, 24), k=2, client=distributed.Client(sys.argv[1]), checkpoint=sys.argv[2])
+"""
+
+
+def test_a_killed_caller_leaves_the_cluster_clean_and_a_checkpoint_that_resumes(client, tmp_path):
+    command = [sys.executable, "-c", KILLED_CALLER, client.scheduler.address, tmp_path]
+    assert subprocess.run(command, cwd=Path(__file__).parents[1], timeout=120).returncode == -signal.SIGKILL
+    assert chunk_files(tmp_path)
+    assert_same_neighbors(gpudtw.kneighbors(X, k=2, client=client, checkpoint=tmp_path), gpudtw.kneighbors(X, k=2))
 
 
 def test_a_task_that_is_always_lost_is_an_error(client, monkeypatch):

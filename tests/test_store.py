@@ -167,6 +167,19 @@ def test_a_checkpoint_repeats_only_the_interrupted_task(name, tmp_path, monkeypa
         assert len(calls) == total + 1
 
 
+def test_later_tiles_prune_with_the_cutoffs_of_earlier_ones(tmp_path, monkeypatch):
+    series, search_tile = stack(1200, 96), neighbors._search_tile
+    informed = gpudtw.kneighbors(series, window=8, checkpoint=tmp_path / "informed")
+
+    def forgetful(rows, columns, cutoffs, *rest):
+        return search_tile(rows, columns, np.full_like(cutoffs, np.inf), *rest)
+
+    monkeypatch.setattr(neighbors, "_search_tile", forgetful)
+    blind = gpudtw.kneighbors(series, window=8, checkpoint=tmp_path / "blind")
+    assert_same_neighbors(informed, blind)
+    assert informed.pruned["dtw"] < 0.8 * blind.pruned["dtw"]
+
+
 def test_a_tile_that_only_one_of_its_blocks_recorded_is_searched_again(path):
     expected = gpudtw.kneighbors(X, k=3, checkpoint=path)
     chunk_files(path)[1].unlink()

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from gpudtw import plot
-from gpudtw.alignment import Alignment, align, align_paired, cost_matrix
+from gpudtw.alignment import Alignment, align, align_costs, align_paired, cost_matrix
 from gpudtw.averaging import Average, dba, medoid
 from gpudtw.bounds import envelope, lower_bound
 from gpudtw.distances import distance, paired, pairwise
@@ -35,6 +35,7 @@ __all__ = [
     "StreamSearch",
     "WindowSelection",
     "align",
+    "align_costs",
     "align_paired",
     "cost_matrix",
     "dba",

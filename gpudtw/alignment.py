@@ -9,12 +9,15 @@ from gpudtw import path_engine, results, tiles
 from gpudtw.arrays import Home, to_host
 from gpudtw.backends.cpu.paths import small_pair_path
 from gpudtw.backends.cpu.tracing import steps_of
+from gpudtw.backends.functions.cpu_sweep import matrix_sweep
+from gpudtw.backends.functions.sweeping import SweptAligner
 from gpudtw.backends.protocol import Tick
 from gpudtw.batch import Layout
-from gpudtw.engine import in_callers_units
+from gpudtw.cost import CostOption
 from gpudtw.options import Mode, Options, WindowOption
 from gpudtw.progress import Progress
-from gpudtw.series import Collection, harmonize, plain_pair, read_matched, read_series
+from gpudtw.series import Collection, natural_dtype, plain_pair, read_series, real_array, refuse_masked
+from gpudtw.units import harmonize, in_callers_units, read_matched, refuse_overflow
 
 
 class Alignment(NamedTuple):
@@ -28,6 +31,8 @@ def align(
     *,
     window: WindowOption = None,
     mode: Mode = "dependent",
+    cost: CostOption = "squared",
+    penalty: float = 0.0,
     dtype: Any = None,
     device: Any = "auto",
     n_jobs: int | None = None,
@@ -38,16 +43,17 @@ def align(
     Traced back from the end, a path prefers the diagonal, then a step back in x, then one in y. It is
     an int64 array of the input's kind. The options are those of `pairwise`.
     """
-    options = Options.parse(window, mode, dtype, device, n_jobs, progress)
+    options = Options.parse(window, mode, dtype, device, n_jobs, progress, cost, penalty)
     plain = options.device in ("auto", "cpu") and not progress and not options.independent
-    if plain and (pair := plain_pair(x, y, options)):
+    if plain and options.cost.built_in and (pair := plain_pair(x, y, options)):
         # The general route takes longer to set up than a short pair takes to compute.
-        cost, path = small_pair_path(*pair, options.window.radius(max(len(x), len(y))))
-        if cost < math.inf:
-            return Alignment(float(np.sqrt(pair[0].dtype.type(cost))), path)
+        total, path = small_pair_path(*pair, options.window.radius(max(len(x), len(y))), options.cost)
+        if total < math.inf:
+            return Alignment(options.cost.as_distance(pair[0].dtype.type(total)), path)
     home = Home.of(x, y)
     with home.entered():
-        return _alignments(*harmonize(read_series(x, "x"), read_series(y, "y"), options.dtype), options, home)[0]
+        left, right = harmonize(read_series(x, "x"), read_series(y, "y"), options.dtype, options.cost)
+        return _alignments(left, right, options, home)[0]
 
 
 def align_paired(
@@ -56,16 +62,37 @@ def align_paired(
     *,
     window: WindowOption = None,
     mode: Mode = "dependent",
+    cost: CostOption = "squared",
+    penalty: float = 0.0,
     dtype: Any = None,
     device: Any = "auto",
     n_jobs: int | None = None,
     progress: bool | None = None,
 ) -> list[Alignment]:
     """`align(X[i], Y[i])` for each i, computed together."""
-    options = Options.parse(window, mode, dtype, device, n_jobs, progress)
+    options = Options.parse(window, mode, dtype, device, n_jobs, progress, cost, penalty)
     home = Home.of(X, Y)
     with home.entered():
-        return _alignments(*read_matched(X, Y, options.dtype), options, home)
+        return _alignments(*read_matched(X, Y, options), options, home)
+
+
+def align_costs(costs: Any, *, window: WindowOption = None, penalty: float = 0.0) -> Alignment:
+    """The cheapest path through the caller's own (n, m) point costs. The distance is its cost, with no root.
+
+    inf forbids a cell. The work is done on the CPU, and the path is of the input's kind.
+    """
+    options, home = Options.parse(window, penalty=penalty), Home.of(costs)
+    with home.entered():
+        matrix = to_host(real_array(costs, "costs"))
+        if matrix.ndim != 2 or matrix.size == 0:
+            raise ValueError(f"costs must be an (n, m) matrix with at least one cell; its shape is {matrix.shape}.")
+        refuse_masked(costs, "costs")
+        matrix = np.ascontiguousarray(matrix, natural_dtype({matrix.dtype}))
+        aligner = SweptAligner(matrix_sweep(matrix, options.window, options.cost), np.zeros(1, np.int64))
+        totals, crossings = aligner.paths(lambda _: None)
+        if not totals[0] < np.inf:
+            raise ValueError(f"costs has no path of finite cost: inf blocks them all, or sums overflow {matrix.dtype}.")
+        return Alignment(float(totals[0]), home.deliver(steps_of(crossings, np.array([len(matrix)]))[0]))
 
 
 def cost_matrix(
@@ -74,18 +101,20 @@ def cost_matrix(
     *,
     window: WindowOption = None,
     mode: Mode = "dependent",
+    cost: CostOption = "squared",
+    penalty: float = 0.0,
     dtype: Any = None,
     device: Any = "auto",
 ) -> Any:
-    """The least sum of squared differences from (0, 0) to each cell, and inf outside the band.
+    """The least cost of a path from (0, 0) to each cell, and inf outside the band.
 
     The shape is (len(x), len(y)), after an axis of channels with mode="independent". The last cell
-    is the squared distance. The options are those of `pairwise`.
+    is the distance before any root. The options are those of `pairwise`.
     """
-    options = Options.parse(window, mode, dtype, device)
+    options = Options.parse(window, mode, dtype, device, cost=cost, penalty=penalty)
     home = Home.of(x, y)
     with home.entered():
-        left, right = harmonize(read_series(x, "x"), read_series(y, "y"), options.dtype)
+        left, right = harmonize(read_series(x, "x"), read_series(y, "y"), options.dtype, options.cost)
         shape = left.channels if options.independent else 1, int(left.lengths[0]), int(right.lengths[0])
         # Where the table is wanted on the host, fetching it would take longer than computing it there.
         with path_engine.workplace(left, right, 1, 0, options, home) as place:
@@ -100,9 +129,10 @@ def cost_matrix(
                 one = slice(index, index + 1)
                 aligner = place.backend.aligner(rows.select(one), np.zeros(1, np.int64), columns.select(one))
                 aligner.fill_table(tables[index], lambda _: None)
-            in_callers_units(tables[:, -1, -1], left, sum(shape))
+            refuse_overflow(tables[:, -1, -1], left, sum(shape), options.cost)
             if left.scale != 1:
-                tables = (tables.astype(np.float64) / left.scale / left.scale).astype(left.dtype)
+                halfway = tables.astype(np.float64) / (left.scale if options.cost.rooted else 1)
+                tables = (halfway / left.scale).astype(left.dtype)
             tables = to_host(tables) if home.gpu is None else tables
         return home.deliver(tables if options.independent else tables[0])
 
@@ -128,8 +158,8 @@ def _alignments(x: Collection, y: Collection, options: Options, home: Home) -> l
 
         with Progress(len(places), options.progress) as progress:
             place.run(work, len(parts), progress.advance)
-    total = sum(np.sqrt(costs).reshape(channels, -1))  # in the order in which `paired` adds channels
-    distances = in_callers_units(total, x, int(x.lengths.max() + y.lengths.max()))
+    total = sum(options.cost.as_distances(costs).reshape(channels, -1))  # in the order in which `paired` adds them
+    distances = in_callers_units(total, x, int(x.lengths.max() + y.lengths.max()), options.cost)
     paths: list[Any] = [None] * len(places)
     for part, (steps, ends) in zip(parts, found, strict=True):
         steps, ends = home.deliver(steps), ends.tolist()

@@ -8,11 +8,13 @@ import numpy as np
 from gpudtw import engine, path_engine
 from gpudtw.arrays import Array, Home, namespace, to_host
 from gpudtw.batch import Layout
+from gpudtw.cost import CostOption
 from gpudtw.options import FLOAT64, Mode, Options, WindowOption, parse_count
 from gpudtw.parameters import parse_random_state, parse_tolerance, parse_weights
 from gpudtw.progress import Progress
 from gpudtw.refinement import Memberships, Refiner, in_callers_cost, in_callers_values
-from gpudtw.series import Collection, harmonize, read_collection, read_series
+from gpudtw.series import Collection, read_collection, read_series
+from gpudtw.units import harmonize
 
 MEDOID_CANDIDATES = 50
 TIE = 1e-12  # relative; sums that are this close differ only by the order in which tiles finished
@@ -34,6 +36,8 @@ def dba(
     random_state: Any = 0,
     window: WindowOption = None,
     mode: Mode = "dependent",
+    cost: CostOption = "squared",
+    penalty: float = 0.0,
     dtype: Any = None,
     device: Any = "auto",
     n_jobs: int | None = None,
@@ -52,12 +56,14 @@ def dba(
         It stops once an iteration changes the cost by at most the share `tol`. 0 runs every iteration.
 
     The other options are those of `pairwise`. With mode="independent" each channel is averaged by itself.
+    `cost` and `penalty` must keep their defaults.
 
     Returns
     -------
     `.series`, of the input's kind; `.cost`, the weighted sum of squared distances to it; and `.n_iter`.
     """
-    options = Options.parse(window, mode, dtype, device, n_jobs, progress)
+    options = Options.parse(window, mode, dtype, device, n_jobs, progress, cost, penalty)
+    options.cost.require_default("DBA")
     max_iter, tol, rng = (
         parse_count("max_iter", max_iter, or_zero=True),
         parse_tolerance(tol),
@@ -93,6 +99,8 @@ def medoid(
     weights: Any = None,
     window: WindowOption = None,
     mode: Mode = "dependent",
+    cost: CostOption = "squared",
+    penalty: float = 0.0,
     dtype: Any = None,
     device: Any = "auto",
     n_jobs: int | None = None,
@@ -100,15 +108,15 @@ def medoid(
 ) -> int:
     """The index of the series with the least weighted sum of squared distances to all; the lowest on a tie.
 
-    Every pair is computed, but no matrix is kept. A series of weight 0 is left out. The other options are
-    those of `pairwise`.
+    Under a cost other than "squared" the distances are summed as they are. Every pair is computed, but no matrix
+    is kept. A series of weight 0 is left out. The other options are those of `pairwise`.
     """
-    options = Options.parse(window, mode, dtype, device, n_jobs, progress)
+    options = Options.parse(window, mode, dtype, device, n_jobs, progress, cost, penalty)
     home = Home.of(X)
     with home.entered():
         x = read_collection(X, "X")
         x, shares, _, indices = weighted(x, parse_weights(weights, len(x)))
-        x = harmonize(x, x, options.dtype)[0]
+        x = harmonize(x, x, options.dtype, options.cost)[0]
         return int(indices[_most_central(x, x, shares, options, home)])
 
 
@@ -131,15 +139,15 @@ def weighted(x: Collection, weights: np.ndarray) -> tuple[Collection, np.ndarray
 
 
 def _most_central(candidates: Collection, x: Collection, shares: np.ndarray, options: Options, home: Home) -> int:
-    totals, lock, within = np.zeros(len(candidates)), threading.Lock(), candidates is x
-    unit = 1 / (x.peak / x.scale or 1)  # keeps the squares in range
+    totals, lock, within = np.zeros(len(candidates)), threading.Lock(), candidates is x and options.cost.built_in
+    size = max(x.peak / x.scale, options.cost.penalty**0.5) if options.cost.rooted else 1
+    unit = 1 / (size or 1)  # keeps the squares in range
 
     def add(layout: Layout, rows: np.ndarray, columns: np.ndarray, block: Array) -> None:
-        squares, xp = block.astype(FLOAT64) * min(unit, 1e300), namespace(block)
-        squares *= squares
-        sums = [(rows, (squares * xp.asarray(shares[columns])).sum(axis=1))]
+        costs, xp = options.cost.as_costs(block.astype(FLOAT64) * min(unit, 1e300)), namespace(block)
+        sums = [(rows, (costs * xp.asarray(shares[columns])).sum(axis=1))]
         if within and layout is Layout.RECTANGLE:
-            sums.append((columns, (squares * xp.asarray(shares[rows, None])).sum(axis=0)))
+            sums.append((columns, (costs * xp.asarray(shares[rows, None])).sum(axis=0)))
         for indices, addend in sums:
             addend = to_host(addend)
             with lock:

@@ -10,11 +10,13 @@ from gpudtw import backends, results, tiles, workers
 from gpudtw.arrays import Array, Home
 from gpudtw.backends.protocol import Backend, Form, Tick
 from gpudtw.batch import Batch, Layout
+from gpudtw.cost import CostOption
 from gpudtw.engine import Plan
 from gpudtw.intervals import Intervals
 from gpudtw.options import Mode, Options, Window, WindowOption
-from gpudtw.series import is_one_series, read_both, read_collection, read_series
+from gpudtw.series import is_one_series, read_collection, read_series
 from gpudtw.tiles import Side, Tile
+from gpudtw.units import read_both
 
 METHODS = "kim", "yi", "keogh", "improved"
 CLASS_RATIO = 1.05  # lengths this close share envelopes
@@ -49,6 +51,8 @@ def lower_bound(
     method: Literal["kim", "yi", "keogh", "improved"] = "keogh",
     window: WindowOption = None,
     mode: Mode = "dependent",
+    cost: CostOption = "squared",
+    penalty: float = 0.0,
     dtype: Any = None,
     device: Any = "auto",
     n_jobs: int | None = None,
@@ -58,14 +62,16 @@ def lower_bound(
 
     Envelopes are built on Y. "kim" compares first, last, least and greatest values, and "yi" compares
     X with Y's range; both hold for every window. "keogh" compares X with Y's envelope, and "improved"
-    adds Lemire's second pass.
+    adds Lemire's second pass. Each counts the penalty for the difference in length.
     """
-    options = Options.parse(window, mode, dtype, device, n_jobs, progress)
+    options = Options.parse(window, mode, dtype, device, n_jobs, progress, cost, penalty)
     if method not in METHODS:
         raise ValueError(f"method must be one of {', '.join(METHODS)}; got {method!r}.")
+    if not options.cost.built_in:
+        raise ValueError('The bounds hold only for cost="squared" and "absolute", not for a function.')
     home = Home.of(X, Y)
     with home.entered():
-        x, y = read_both(X, Y, options.dtype)
+        x, y = read_both(X, Y, options)
         result = results.allocate(home, (len(x), len(y)), x.dtype)
         rows, columns = tiles.sides(x, y, Layout.RECTANGLE, options.window)
         values = len(x) * len(y) * float(x.lengths.mean())
@@ -76,7 +82,7 @@ def lower_bound(
             tile, steps, reach = task
             with home.entered(), backend.tile(), np.errstate(over="ignore"):
                 paths = plan.measure(tile).paths
-                block: Array = sum(backend.xp.sqrt(_squared(backend, *path, steps, reach, method)) for path in paths)
+                block: Array = sum(_bound(backend, *path, steps, reach, method) for path in paths)
                 indices = rows.indices(tile.rows), columns.indices(tile.columns)
                 holder.place(holder.receive(plan.finished(block)), *indices, result, Form.PLAIN, len(y))
             tick(block.size)
@@ -110,7 +116,15 @@ def _runs(ordered: np.ndarray) -> list[slice]:
     return [slice(begin, end) for begin, end in pairwise(cuts)]
 
 
-def _squared(backend: Backend, x: Batch, y: Batch, steps: int, reach: int, method: str) -> Array:
+def _bound(backend: Backend, x: Batch, y: Batch, steps: int, reach: int, method: str) -> Array:
+    costs = _point_costs(backend, x, y, steps, reach, method)
+    if backend.cost.penalty:
+        detours = abs(backend.receive(x.lengths)[:, None] - backend.receive(y.lengths))
+        costs += detours.astype(costs.dtype) * backend.cost.penalty_in(costs.dtype)
+    return backend.cost.as_distances(costs)
+
+
+def _point_costs(backend: Backend, x: Batch, y: Batch, steps: int, reach: int, method: str) -> Array:
     if method == "kim":
         return _kim(backend, x, y, steps)
     left, right = (Intervals(backend, batch, steps, steps if method == "yi" else reach) for batch in (x, y))

@@ -1,7 +1,8 @@
 """The pruned search of one tile: bound every pair, then measure the most promising ones first.
 
 Cutoffs fall as distances come in, so later pairs meet tighter ones. A bound runs only while it saves
-more than it costs, and a tile where little prunes is measured whole.
+more than it costs, and a tile where little prunes is measured whole. So is every tile under a cost
+function, for which no bound holds.
 """
 
 import threading
@@ -69,11 +70,11 @@ def search(plan: Plan, collector: Collector, tick: Tick, skip_self: bool = False
 class TileSearch:
     def __init__(self, plan: Plan, tile: Tile, collector: Collector, skip_self: bool, tick: Tick) -> None:
         self.backend, self.xp, self.sides, self.tile = plan.backend, plan.backend.xp, plan.sides, tile
-        self.collector, self._tick, self.measure = collector, tick, plan.measure(tile)
+        self.collector, self._tick, self.measure, self.cost = collector, tick, plan.measure(tile), plan.backend.cost
         rows, columns = (
             self.backend.receive(side.indices(span)) for side, span in zip(self.sides, tile[1:], strict=True)
         )
-        self.grid = Grid(self.xp, tile.layout, rows, columns, skip_self and self.sides[0] is not self.sides[1])
+        self.grid = Grid(self.xp, tile.layout, rows, columns, skip_self and plan.whole.layout is not Layout.TRIANGLE)
         self.tables = self.measure.tables._replace(pairs=tile.layout.count(len(rows), len(columns)))
         self.prices = Prices.of(self.tables, self.measure.x.channels)
         self.intervals = [intervals.facing(self.backend, *path, pinned=True) for path in self.measure.paths]
@@ -83,7 +84,7 @@ class TileSearch:
 
     def run(self, bounding: bool) -> bool:
         """Returns whether bounds paid."""
-        if bounding and self._worth_bounding() and self._search_bounded():
+        if bounding and self.cost.built_in and self._worth_bounding() and self._search_bounded():
             self._tick(self.tables.pairs)
             return True
         self.pruned = Counter(dtw=self.tables.pairs)
@@ -111,7 +112,7 @@ class TileSearch:
             for x, y in self.measure.paths
         ]
         bounds = self._combined(lambda x, y: self.backend.gaps(x.envelope, y.points), corner)
-        return int(self.xp.count_nonzero(bounds <= cutoffs**2)) < 0.85 * bounds.size
+        return int(self.xp.count_nonzero(bounds <= self.cost.as_costs(cutoffs))) < 0.85 * bounds.size
 
     def _search_bounded(self) -> bool:
         prices, grid, gaps = self.prices, self.grid, self.backend.gaps
@@ -207,11 +208,11 @@ class TileSearch:
             self.collector.add(*grid.members(grid.pairs(positions)), block.reshape(-1)[positions])
 
     def _limits(self, rows: Array, columns: Array) -> Array:
-        """Cutoffs for bounds, which stay squared."""
-        return self.collector.cutoffs(rows, columns, lambda cutoffs: self.measure.loosened(cutoffs) ** 2)
+        """Cutoffs for bounds, which take no root."""
+        return self.collector.cutoffs(rows, columns, lambda cutoffs: self.cost.as_costs(self.measure.loosened(cutoffs)))
 
     def _combined(self, bound: Callable[[Intervals, Intervals], Array], paths: Any = None) -> Array:
         paths = paths or self.intervals
         if len(paths) == 1:
             return bound(*paths[0])
-        return sum(self.xp.sqrt(self.xp.maximum(bound(*path), 0)) for path in paths) ** 2
+        return self.cost.as_costs(sum(self.cost.as_distances(self.xp.maximum(bound(*path), 0)) for path in paths))

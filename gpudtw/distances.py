@@ -5,19 +5,19 @@ import os
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from gpudtw import engine, results
 from gpudtw.arrays import Array, Home
-from gpudtw.backends.cpu import small_pair_cost
+from gpudtw.backends.cpu.costs import small_pair_cost
 from gpudtw.batch import Layout
 from gpudtw.cluster import matrices as cluster_matrices
 from gpudtw.cluster.running import Venue
 from gpudtw.cluster.tiling import Pairs
+from gpudtw.cost import CostOption
 from gpudtw.matrices import fill_matrix
 from gpudtw.options import Mode, Options, WindowOption, parse_flag
 from gpudtw.rotations import least_over_rotations
-from gpudtw.series import Collection, harmonize, plain_pair, read_both, read_matched, read_series
+from gpudtw.series import Collection, plain_pair, read_series
+from gpudtw.units import harmonize, read_both, read_matched
 
 
 def distance(
@@ -27,6 +27,8 @@ def distance(
     rotations: bool = False,
     window: WindowOption = None,
     mode: Mode = "dependent",
+    cost: CostOption = "squared",
+    penalty: float = 0.0,
     dtype: Any = None,
     device: Any = "auto",
     n_jobs: int | None = None,
@@ -34,19 +36,19 @@ def distance(
 ) -> float:
     """The DTW distance of two series, each (time,) or (time, channels).
 
-    It is the square root of the least sum of squared differences along a warping path.
+    By default it is the square root of the least sum of squared differences along a warping path.
     The options are those of `pairwise`.
     """
-    options = Options.parse(window, mode, dtype, device, n_jobs, progress)
+    options = Options.parse(window, mode, dtype, device, n_jobs, progress, cost, penalty)
     plain = not parse_flag("rotations", rotations) and not progress and options.device in ("auto", "cpu")
-    if plain and (pair := plain_pair(x, y, options)):
+    if plain and options.cost.built_in and (pair := plain_pair(x, y, options)):
         # The general route takes longer to set up than a short pair takes to compute.
-        cost = small_pair_cost(*pair, options.window.radius(max(len(x), len(y))))
-        if cost < math.inf:
-            return float(np.sqrt(pair[0].dtype.type(cost)))
+        total = small_pair_cost(*pair, options.window.radius(max(len(x), len(y))), options.cost)
+        if total < math.inf:
+            return options.cost.as_distance(pair[0].dtype.type(total))
     home = Home.of(x, y)
     with home.entered():
-        left, right = harmonize(read_series(x, "x"), read_series(y, "y"), options.dtype)
+        left, right = harmonize(read_series(x, "x"), read_series(y, "y"), options.dtype, options.cost)
         if rotations:
             found = []
             least_over_rotations(left, right, options, home, lambda *placed: found.append(float(placed[-1][0, 0])))
@@ -60,16 +62,18 @@ def paired(
     *,
     window: WindowOption = None,
     mode: Mode = "dependent",
+    cost: CostOption = "squared",
+    penalty: float = 0.0,
     dtype: Any = None,
     device: Any = "auto",
     n_jobs: int | None = None,
     progress: bool | None = None,
 ) -> Any:
     """The distance of X[i] from Y[i], for each i. The options are those of `pairwise`."""
-    options = Options.parse(window, mode, dtype, device, n_jobs, progress)
+    options = Options.parse(window, mode, dtype, device, n_jobs, progress, cost, penalty)
     home = Home.of(X, Y)
     with home.entered():
-        return home.deliver(_matched(*read_matched(X, Y, options.dtype), options, home))
+        return home.deliver(_matched(*read_matched(X, Y, options), options, home))
 
 
 def pairwise(
@@ -82,6 +86,8 @@ def pairwise(
     rotations: bool = False,
     window: WindowOption = None,
     mode: Mode = "dependent",
+    cost: CostOption = "squared",
+    penalty: float = 0.0,
     dtype: Any = None,
     device: Any = "auto",
     n_jobs: int | None = None,
@@ -108,6 +114,12 @@ def pairwise(
         the longer series, rounded up.
     mode
         "dependent": one path for all channels. "independent": the sum of each channel's distance.
+    cost
+        Of two points: "squared" or "absolute" differences, summed over channels, or a function that Numba can
+        compile, of x's and y's point as 1-D arrays. A distance is a root only for "squared". A function is not
+        taken to be symmetric, so every entry is computed.
+    penalty
+        Added to a path's cost for each step off the diagonal (amerced DTW).
     dtype
         float32 or float64. By default float32 if all input is, otherwise float64.
     device
@@ -121,7 +133,7 @@ def pairwise(
     -------
     An array of the input's kind (NumPy, CuPy or torch), on the input's device.
     """
-    options = Options.parse(window, mode, dtype, device, n_jobs, progress)
+    options = Options.parse(window, mode, dtype, device, n_jobs, progress, cost, penalty)
     if parse_flag("condensed", condensed) and Y is not None:
         raise ValueError("condensed=True is for the distances within X, so Y must be None.")
     if parse_flag("rotations", rotations) and condensed:
@@ -129,8 +141,8 @@ def pairwise(
     venue = Venue.parse(options, client, _store_named(out, condensed), "out")
     home = Home.of(X, Y, out)
     with home.entered():
-        x, y = read_both(X, None if Y is X else Y, options.dtype)
-        pairs = Pairs(x, y, options.window, bool(rotations))
+        x, y = read_both(X, None if Y is X else Y, options)
+        pairs = Pairs(x, y, options.window, bool(rotations), options.cost)
         if venue is not None and venue.path is not None:
             return cluster_matrices.into_store(pairs, options, home, venue, venue.path)
         shape = (Layout.TRIANGLE.count(len(x), len(x)),) if condensed else (len(x), len(y))

@@ -13,8 +13,9 @@ from gpudtw.batch import Layout
 from gpudtw.measuring import Measure
 from gpudtw.options import Options
 from gpudtw.progress import Progress
-from gpudtw.series import Collection, overflow_message
+from gpudtw.series import Collection
 from gpudtw.tiles import Side, Tile
+from gpudtw.units import in_callers_units, refuse_overflow
 
 # Takes a tile's layout, the indices of its rows and columns in the caller's order, and its distances.
 Sink: TypeAlias = Callable[[Layout, np.ndarray, np.ndarray, Array], None]
@@ -74,10 +75,10 @@ class Plan:
         return Progress(self.shape.pairs, self.options.progress)
 
     def checked(self, distances: Array) -> Array:
-        return refuse_overflow(distances, self.x, self.shape.rows + self.shape.columns)
+        return refuse_overflow(distances, self.x, self.shape.rows + self.shape.columns, self.options.cost)
 
     def finished(self, distances: Array) -> Array:
-        return in_callers_units(distances, self.x, self.shape.rows + self.shape.columns)
+        return in_callers_units(distances, self.x, self.shape.rows + self.shape.columns, self.options.cost)
 
 
 def compute(x: Collection, y: Collection, layout: Layout, options: Options, home: Home, sink: Sink) -> None:
@@ -94,7 +95,9 @@ def into_matrix(result: Array, layout: Layout, columns_in_all: int) -> Sink:
     holder = backends.holding(result)
 
     def place(tile: Layout, rows: np.ndarray, columns: np.ndarray, block: Array) -> None:
-        form = Form.CONDENSED if result.ndim == 1 else Form.PLAIN if tile is layout else Form.MIRRORED
+        form = Form.PLAIN if tile is layout else Form.MIRRORED
+        if result.ndim == 1:
+            form = Form.CONDENSED if layout is Layout.TRIANGLE else Form.UPPER
         holder.place(holder.receive(block), rows, columns, result, form, columns_in_all)
 
     return place
@@ -108,20 +111,3 @@ def into_vector(result: Array) -> Sink:
         result[holder.receive(rows)] = holder.receive(block)
 
     return place
-
-
-def refuse_overflow(distances: Array, collection: Collection, path_steps: int) -> Array:
-    """Only huge values need the test, which stalls a GPU."""
-    worst = 64 * collection.peak * collection.peak * collection.channels * path_steps
-    if worst >= float(np.finfo(collection.dtype).max) and distances.size and not float(distances.max()) < np.inf:
-        raise ValueError(overflow_message(collection.dtype, collection.peak))
-    return distances
-
-
-def in_callers_units(distances: Array, collection: Collection, path_steps: int) -> Array:
-    """Refuse overflow, and undo the collection's scale."""
-    return unscaled(refuse_overflow(distances, collection, path_steps), collection.scale)
-
-
-def unscaled(distances: Array, scale: float) -> Array:
-    return distances if scale == 1 else (distances.astype(np.float64) / scale).astype(distances.dtype)

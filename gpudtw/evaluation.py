@@ -9,11 +9,13 @@ import numpy as np
 from gpudtw.arrays import Home, to_host
 from gpudtw.cluster.running import PathOption, Venue
 from gpudtw.cluster.windows import score_by_radius
+from gpudtw.cost import CostOption
 from gpudtw.labels import Labels
 from gpudtw.narrowing import nearest_by_radius
 from gpudtw.neighbors import nearest, require_candidates
 from gpudtw.options import Mode, Options, Window, WindowOption, parse_count, parse_flag
-from gpudtw.series import Collection, read_both
+from gpudtw.series import Collection
+from gpudtw.units import read_both
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,8 @@ def leave_one_out(
     rotations: bool = False,
     window: WindowOption = None,
     mode: Mode = "dependent",
+    cost: CostOption = "squared",
+    penalty: float = 0.0,
     dtype: Any = None,
     device: Any = "auto",
     n_jobs: int | None = None,
@@ -49,11 +53,11 @@ def leave_one_out(
 
     A tied vote goes to the first class in sorted order.
     """
-    options = Options.parse(window, mode, dtype, device, n_jobs, progress)
+    options = Options.parse(window, mode, dtype, device, n_jobs, progress, cost, penalty)
     k, rotations, home = parse_count("k", k), parse_flag("rotations", rotations), Home.of(X)
     venue = Venue.parse(options, client, checkpoint)
     with home.entered():
-        x, _ = read_both(X, None, options.dtype)
+        x, _ = read_both(X, None, options)
         labels = Labels.read(y, len(x))
         indices = nearest(x, x, k, rotations, options, home, venue).indices
         winners = labels.winners(to_host(indices))
@@ -69,6 +73,8 @@ def select_window(
     client: Any = None,
     checkpoint: PathOption = None,
     mode: Mode = "dependent",
+    cost: CostOption = "squared",
+    penalty: float = 0.0,
     dtype: Any = None,
     device: Any = "auto",
     n_jobs: int | None = None,
@@ -79,11 +85,11 @@ def select_window(
     By default the candidates are 0 to 100 whole percents of the longest series, rounded up, so
     `errors[p]` belongs to p percent. The other options are those of `leave_one_out`.
     """
-    options = Options.parse(None, mode, dtype, device, n_jobs, progress)
+    options = Options.parse(None, mode, dtype, device, n_jobs, progress, cost, penalty)
     k, home = parse_count("k", k), Home.of(X)
     venue = Venue.parse(options, client, checkpoint)
     with home.entered():
-        x, _ = read_both(X, None, options.dtype)
+        x, _ = read_both(X, None, options)
         labels = Labels.read(y, len(x))
         return best_window(
             x, windows, k, options, home, lambda rows, _, found: labels.winners(found) != labels.codes[rows], venue

@@ -49,17 +49,18 @@ class Measure:
         """Wider by what rounding can do to a bound, which sums in another order than a cost does."""
         precision = np.finfo(cutoffs.dtype)
         terms = (self.tables.rows + self.tables.columns + 8) * self.x.channels
-        return cutoffs * (1 + 2 * terms * float(precision.eps)) + (terms * float(precision.tiny)) ** 0.5
+        slack = 2 if self.backend.cost.rooted else 4  # a root halves the error
+        return cutoffs * (1 + slack * terms * float(precision.eps)) + (terms * float(precision.tiny)) ** 0.5
 
     def _shared(self, tick: Tick) -> Tick:
         return lambda pairs: tick(pairs / len(self.paths))
 
     def _summed(self, costs: Callable[[Batch, Batch, Array], Array], cutoffs: Array) -> Array:
         xp, budget = self.backend.xp, None if cutoffs is None else self.loosened(cutoffs)
+        cost = self.backend.cost
         total: Any = None
         for x, y in self.paths:
             left = budget if total is None or budget is None else xp.maximum(budget - total, 0)
-            roots = costs(x, y, None if left is None else left * left)
-            xp.sqrt(roots, out=roots)
-            total = roots if total is None else total + roots
+            distances = cost.as_distances(costs(x, y, None if left is None else cost.as_costs(left)))
+            total = distances if total is None else total + distances
         return total

@@ -32,7 +32,8 @@ def nearest_by_radius(
     first, last, _ = (band or slice(None)).indices(len(x))
     widest = Window(None, radii[0])
     columns = tiles.by_length(x, widest)
-    everything = Plan((columns, columns), Layout.TRIANGLE, options, home)
+    layout = Layout.TRIANGLE if options.cost.built_in else Layout.RECTANGLE
+    everything = Plan((columns, columns), layout, options, home)
     with everything.session() as backend, Progress(len(x) ** 2, options.progress) as bar:
         height = max(1, min(8 * backend.search_limits(x.dtype, x.channels).most_pairs, 1 << 28) // len(x))
         batch = tiles.Side(x, widest, None, x.lengths).batch(slice(0, len(x)), backend)

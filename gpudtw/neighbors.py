@@ -13,9 +13,11 @@ from gpudtw.cluster import neighbors as cluster_neighbors
 from gpudtw.cluster.running import PathOption, Venue
 from gpudtw.cluster.tiling import Pairs
 from gpudtw.collectors import Nearest, Within
+from gpudtw.cost import CostOption
 from gpudtw.options import Mode, Options, WindowOption, parse_count, parse_distance, parse_flag
 from gpudtw.rotations import search_plan
-from gpudtw.series import Collection, read_both
+from gpudtw.series import Collection
+from gpudtw.units import read_both
 
 
 class _Found(NamedTuple):
@@ -43,6 +45,8 @@ def kneighbors(
     rotations: bool = False,
     window: WindowOption = None,
     mode: Mode = "dependent",
+    cost: CostOption = "squared",
+    penalty: float = 0.0,
     dtype: Any = None,
     device: Any = "auto",
     n_jobs: int | None = None,
@@ -54,11 +58,11 @@ def kneighbors(
     `checkpoint` is a folder that keeps the progress, so that the same call resumes.
     The other options are those of `pairwise`.
     """
-    options = Options.parse(window, mode, dtype, device, n_jobs, progress)
+    options = Options.parse(window, mode, dtype, device, n_jobs, progress, cost, penalty)
     k, rotations, home = parse_count("k", k), parse_flag("rotations", rotations), Home.of(X, Y)
     venue = Venue.parse(options, client, checkpoint)
     with home.entered():
-        found = nearest(*read_both(X, Y, options.dtype), k, rotations, options, home, venue)
+        found = nearest(*read_both(X, Y, options), k, rotations, options, home, venue)
         return _with_shares(home.deliver(found.distances), home.deliver(found.indices), found.pruned)
 
 
@@ -70,6 +74,8 @@ def radius_neighbors(
     rotations: bool = False,
     window: WindowOption = None,
     mode: Mode = "dependent",
+    cost: CostOption = "squared",
+    penalty: float = 0.0,
     dtype: Any = None,
     device: Any = "auto",
     n_jobs: int | None = None,
@@ -79,11 +85,11 @@ def radius_neighbors(
 
     The other options are those of `kneighbors`.
     """
-    options = Options.parse(window, mode, dtype, device, n_jobs, progress)
+    options = Options.parse(window, mode, dtype, device, n_jobs, progress, cost, penalty)
     radius = parse_distance("radius", radius)
     rotations, home = parse_flag("rotations", rotations), Home.of(X, Y)
     with home.entered():
-        x, y = read_both(X, Y, options.dtype)
+        x, y = read_both(X, Y, options)
         plan = search_plan(x, y, rotations, options, home)
         with plan.session() as backend, plan.progress() as bar, np.errstate(over="ignore"):
             within = Within(backend.xp, x.dtype.type(radius * x.scale), plan.whole.layout is Layout.TRIANGLE)
@@ -102,7 +108,9 @@ def nearest(
     require_candidates(k, y, leaving_one_out=x is y)
     results.require_room(home, (len(x), k, 2), np.dtype(np.int64))
     if venue is not None:
-        merged = cluster_neighbors.nearest(Pairs(x, y, options.window, rotations), k, options, home, venue)
+        merged = cluster_neighbors.nearest(
+            Pairs(x, y, options.window, rotations, options.cost), k, options, home, venue
+        )
         return _with_shares(merged.distances, merged.indices, _shares(merged.settled))
     plan = search_plan(x, y, rotations, options, home)
     with plan.session() as backend, plan.progress() as bar:

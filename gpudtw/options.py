@@ -7,6 +7,8 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+from gpudtw.cost import Cost
+
 WindowOption: TypeAlias = int | float | None
 Mode: TypeAlias = Literal["dependent", "independent"]
 
@@ -70,6 +72,7 @@ class Options:
     device: str
     n_jobs: int | None
     progress: bool | None
+    cost: Cost
 
     @staticmethod
     def parse(
@@ -79,6 +82,8 @@ class Options:
         device: Any = "auto",
         n_jobs: Any = None,
         progress: Any = None,
+        cost: Any = "squared",
+        penalty: Any = 0,
     ) -> "Options":
         if mode not in ("dependent", "independent"):
             raise ValueError(f'mode must be "dependent" or "independent", got {mode!r}.')
@@ -90,7 +95,8 @@ class Options:
         if device not in ("auto", "cpu") and not re.fullmatch(r"cuda(:[0-9]+)?", device):
             raise ValueError(f'device must be "auto", "cpu", "cuda" or "cuda:N", got {device!r}.')
         dtype = None if dtype is None else _parse_dtype(dtype)
-        return Options(Window.parse(window), mode == "independent", dtype, device, n_jobs, progress)
+        window, cost = Window.parse(window), Cost.parse(cost, penalty)
+        return Options(window, mode == "independent", dtype, device, n_jobs, progress, cost)
 
     def threads(self) -> int:
         if self.n_jobs is not None and self.n_jobs > 0:

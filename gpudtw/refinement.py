@@ -15,7 +15,8 @@ from gpudtw.backends.protocol import Tick
 from gpudtw.batch import Batch, Layout
 from gpudtw.options import FLOAT64
 from gpudtw.path_engine import Workplace, by_channel
-from gpudtw.series import Collection, overflow_message
+from gpudtw.series import Collection
+from gpudtw.units import overflow_message
 
 SWAMPING = 1 << 10  # an offset this many times the spread would cost a float32 average ten of its bits
 

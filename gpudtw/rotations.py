@@ -46,7 +46,7 @@ def search_plan(x: Collection, y: Collection, rotations: bool, options: Options,
     if rotations:
         sides = RotatedSide.of(x, options.window), tiles.by_length(y, options.window)
         return Plan(sides, Layout.RECTANGLE, options, home)
-    layout = Layout.TRIANGLE if x is y else Layout.RECTANGLE
+    layout = Layout.TRIANGLE if x is y and options.cost.built_in else Layout.RECTANGLE
     return Plan(tiles.sides(x, y, layout, options.window), layout, options, home)
 
 

@@ -144,61 +144,6 @@ def read_collection(value: Any, name: str) -> Collection:
     return _scanned(collection)
 
 
-def read_both(X: Any, Y: Any, dtype: np.dtype | None) -> tuple[Collection, Collection]:
-    """Two collections, ready to compare. Without Y, both are the same object."""
-    x = read_collection(X, "X")
-    return harmonize(x, x if Y is None else read_collection(Y, "Y"), dtype)
-
-
-def read_matched(X: Any, Y: Any, dtype: np.dtype | None) -> tuple[Collection, Collection]:
-    """Two collections whose series go together in pairs."""
-    x, y = harmonize(read_collection(X, "X"), read_collection(Y, "Y"), dtype)
-    if len(x) != len(y):
-        raise ValueError(f"X and Y must hold equally many series, but hold {len(x)} and {len(y)}.")
-    return x, y
-
-
-def harmonize(x: Collection, y: Collection, dtype: np.dtype | None) -> tuple[Collection, Collection]:
-    """Give both sides one precision, and the offset and scale that preserve their differences in it."""
-    if x.channels != y.channels:
-        raise ValueError(
-            f"{x.name} and {y.name} must have the same number of channels, but their series have "
-            f"shapes {x.shape} and {y.shape}. A series is (time, channels)."
-        )
-    natural = np.promote_types(x.dtype, y.dtype)
-    dtype = natural if dtype is None else dtype
-    peak, offset = max(x.peak, y.peak), None
-    if dtype.itemsize < natural.itemsize:
-        offset = _shared_offset(x, y)
-        peak = max(_peak_around(side, offset) for side in ((x,) if x is y else (x, y)))
-    if peak >= float(np.finfo(dtype).max) * (1 - np.finfo(dtype).eps.item() / 2):  # the kernels' padding
-        raise ValueError(overflow_message(dtype, peak))
-    scale = 2.0 ** min(-math.frexp(peak)[1], 1000) if 0 < peak < TINY else 1.0
-    left = replace(x, dtype=dtype, peak=peak * scale, offset=offset, scale=scale)
-    return left, left if x is y else replace(y, dtype=dtype, peak=peak * scale, offset=offset, scale=scale)
-
-
-def overflow_message(dtype: np.dtype, peak: float) -> str:
-    remedy = 'Rescale them, or pass dtype="float64".' if dtype == FLOAT32 else "Rescale them."
-    return f"A cost overflows {dtype}: the series hold values as large as {peak:.3g}. {remedy}"
-
-
-def _shared_offset(*sides: Collection) -> np.ndarray:
-    """Each channel's median over a sample, which spikes and dropouts do not move."""
-    samples = [
-        to_host(side.series(index)[:: -(-int(side.lengths[index]) // 32)])
-        for side in sides
-        for index in range(0, len(side), -(-len(side) // 32))
-    ]
-    return np.median(np.concatenate(samples).astype(FLOAT64), axis=0)
-
-
-def _peak_around(collection: Collection, offset: np.ndarray) -> float:
-    shifted = replace(collection, dtype=FLOAT64, offset=offset)
-    chunks = (shifted.take(chunk).values for chunk in collection.chunks())
-    return max(float(namespace(values).nanmax(abs(values))) for values in chunks)
-
-
 def real_array(value: Any, name: str) -> Array:
     try:
         array = view(value)
@@ -218,7 +163,7 @@ def refuse_masked(value: Any, name: str) -> None:
         raise ValueError(f"{name} has a masked value at position {position}. Fill or remove it.")
 
 
-def _natural_dtype(dtypes: set[np.dtype]) -> np.dtype:
+def natural_dtype(dtypes: set[np.dtype]) -> np.dtype:
     return FLOAT32 if all(dtype.char == "f" for dtype in dtypes) else FLOAT64
 
 
@@ -227,7 +172,7 @@ def _from_array(array: Array, name: str) -> Collection:
         raise ValueError(f"{name} is empty: it has {len(array)} series of shape {array.shape[1:]}.")
     source = array if array.ndim == 3 else array[:, :, None]
     lengths = np.full(len(array), array.shape[1], np.int64)
-    return Collection(name, source, lengths, array.shape[1:], _natural_dtype({array.dtype}))
+    return Collection(name, source, lengths, array.shape[1:], natural_dtype({array.dtype}))
 
 
 def _from_stack(value: Any, array: Array, name: str) -> Collection:
@@ -279,7 +224,7 @@ def _from_list(items: Any, name: str) -> Collection:
         xp = namespace(next(filter(is_cupy, source)))
         source = [xp.asarray(series) for series in source]
     lengths = np.array([len(series) for series in source], np.int64)
-    return Collection(name, source, lengths, arrays[0].shape, _natural_dtype({array.dtype for array in arrays}))
+    return Collection(name, source, lengths, arrays[0].shape, natural_dtype({array.dtype for array in arrays}))
 
 
 def _warn_if_swapped(collection: Collection, transpose: str) -> None:

@@ -10,8 +10,9 @@ from gpudtw.backends.protocol import Backend, Tick
 from gpudtw.batch import Batch, Layout, Tables
 from gpudtw.engine import Plan, Sink
 from gpudtw.options import Options
-from gpudtw.series import Collection, harmonize
+from gpudtw.series import Collection
 from gpudtw.softness import Derivatives
+from gpudtw.units import harmonize
 
 RECURRENCE_EFFORT = 20  # a cell takes as long as so many channels of a distance's
 BACKWARD_EFFORT = 3

@@ -27,7 +27,8 @@ from gpudtw.options import (
 )
 from gpudtw.progress import Progress
 from gpudtw.scanning import Scanner, require_no_infinity
-from gpudtw.series import overflow_message, read_series, real_array, refuse_masked
+from gpudtw.series import read_series, real_array, refuse_masked
+from gpudtw.units import overflow_message
 
 BUFFERED_STEPS = 1 << 14  # of a stream, before a scan repays its overhead
 LONGEST_QUERY = 1 << 24

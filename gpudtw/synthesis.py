@@ -7,13 +7,15 @@ import numpy as np
 
 from gpudtw import path_engine, results
 from gpudtw.arrays import Home, namespace, to_host
+from gpudtw.cost import CostOption
 from gpudtw.labels import Labels
 from gpudtw.options import Mode, Options, WindowOption, parse_count
 from gpudtw.parameters import parse_random_state, parse_tolerance
 from gpudtw.path_engine import Workplace
 from gpudtw.progress import Progress
 from gpudtw.refinement import Memberships, Refiner, in_callers_values
-from gpudtw.series import Collection, read_both
+from gpudtw.series import Collection
+from gpudtw.units import read_both
 
 METHODS = "all", "selected", "distance"
 CONCENTRATION = 0.2
@@ -41,6 +43,8 @@ def synthesize(
     random_state: Any = None,
     window: WindowOption = None,
     mode: Mode = "dependent",
+    cost: CostOption = "squared",
+    penalty: float = 0.0,
     dtype: Any = None,
     device: Any = "auto",
     n_jobs: int | None = None,
@@ -57,13 +61,14 @@ def synthesize(
     A new series starts from the heaviest, and has its length. The result is an array if X's series are
     stored at one length, with any NaN padding kept, and otherwise a list. The other options are those of `dba`.
     """
-    options = Options.parse(window, mode, dtype, device, n_jobs, progress)
+    options = Options.parse(window, mode, dtype, device, n_jobs, progress, cost, penalty)
+    options.cost.require_default("Synthesis")
     max_iter, tol, rng = parse_count("max_iter", max_iter), parse_tolerance(tol), parse_random_state(random_state)
     if not isinstance(method, str) or method not in METHODS:
         raise ValueError(f'method must be "all", "selected" or "distance", got {method!r}.')
     home, label_home = Home.of(X), Home.of(y)
     with home.entered(), label_home.entered():
-        x = read_both(X, None, options.dtype)[0]
+        x = read_both(X, None, options)[0]
         labels = Labels.read(y, len(x))
         sizes = np.bincount(labels.codes)
         n = len(x) if n is None else parse_count("n", n)

@@ -11,7 +11,7 @@
 
 constexpr int CHECK_EVERY = 32;  // steps
 
-template <typename T, int WIDTH, int STEPS, bool MULTICHANNEL, long long WALLS>
+template <typename T, int WIDTH, int STEPS, bool MULTICHANNEL, long long WALLS, int VARIANT>
 __global__ void __launch_bounds__(BLOCK, 1) band(JOB_PARAMETERS, int group_size) {
   constexpr int REACH = round_up(WIDTH / 2), WINDOW = REACH + STEPS;
   const Job<T> job{JOB_ARGUMENTS};
@@ -49,7 +49,7 @@ __global__ void __launch_bounds__(BLOCK, 1) band(JOB_PARAMETERS, int group_size)
         x_plane.template read<WINDOW>(time - x_lag - REACH, x), x_plane.next_channel();
         y_plane.template read<WINDOW>(time + y_lead, y), y_plane.next_channel();
         UNROLL for (int s = 0; s < STEPS; s++) UNROLL for (int k = 0; k < WIDTH; k++)
-          cost[s][k] = add_square(gap(s, k, false), cost[s][k]);
+          cost[s][k] = add_cost<VARIANT>(gap(s, k, false), cost[s][k]);
       }
     } else {
       UNROLL for (int h = 0; h < REACH; h++) x[h] = x[h + STEPS], y[h] = y[h + STEPS];
@@ -64,8 +64,10 @@ __global__ void __launch_bounds__(BLOCK, 1) band(JOB_PARAMETERS, int group_size)
         if (!(odd ? group.last() : group.first())) beyond = handed;
       }
       UNROLL for (int k = odd; k < WIDTH; k += 2) {
-        const T best = least(cells[k], k > 0 ? cells[k - 1] : beyond, k + 1 < WIDTH ? cells[k + 1] : beyond);
-        cells[k] = MULTICHANNEL ? multiply_add(cost[s][k], scale[k], best) : add_square(gap(s, k, WALLS >> k & 1), best);
+        const T left = k > 0 ? cells[k - 1] : beyond, up = k + 1 < WIDTH ? cells[k + 1] : beyond;
+        const T best = cheapest<VARIANT>(cells[k], left, up, penalty);
+        cells[k] = MULTICHANNEL ? multiply_add(cost[s][k], scale[k], best)
+                                : add_cost<VARIANT>(gap(s, k, WALLS >> k & 1), best);
       }
     }
   };

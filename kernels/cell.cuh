@@ -33,3 +33,17 @@ DEVICE double least(double a, double b, double c) {
 DEVICE float multiply_add(float a, float b, float c) { return __fmaf_rn(a, b, c); }
 DEVICE double multiply_add(double a, double b, double c) { return __fma_rn(a, b, c); }
 template <typename T> DEVICE T add_square(T gap, T sum) { return multiply_add(gap, gap, sum); }
+DEVICE float magnitude(float gap) { return fabsf(gap); }
+DEVICE double magnitude(double gap) { return fabs(gap); }
+
+// The variants of the cell, as bits. backends/cuda/source.py has the same numbers.
+constexpr int ABSOLUTE = 1, PENALISED = 2;
+
+template <int VARIANT, typename T> DEVICE T add_cost(T gap, T sum) {
+  return VARIANT & ABSOLUTE ? magnitude(gap) + sum : add_square(gap, sum);
+}
+
+// A cell is the `up` of one neighbour and the `left` of another, and the compiler adds its penalty once for both.
+template <int VARIANT, typename T> DEVICE T cheapest(T diagonal, T up, T left, T penalty) {
+  return VARIANT & PENALISED ? least(diagonal, up + penalty, left + penalty) : least(diagonal, up, left);
+}

@@ -1,4 +1,4 @@
-// The summed squared gaps between every x and every y, tiled like a matrix product.
+// The summed costs of the gaps between every x and every y, tiled like a matrix product.
 // A block takes 64 x 64 pairs and a thread 8 x 4. With CAPPED, x has two more planes that cap its gaps.
 #include "gap.cuh"
 #include "warp.cuh"
@@ -18,7 +18,7 @@ DEVICE void stage(T (&tile)[PLANES][DEPTH][TILE + 4], const T* series, int first
   }
 }
 
-template <typename T, bool CAPPED>
+template <typename T, bool CAPPED, int VARIANT>
 __global__ void __launch_bounds__(BLOCK, 1)
     gaps(const T* __restrict__ x, int x_count, const T* __restrict__ y, int y_count, long long steps,
          T* __restrict__ result) {
@@ -38,7 +38,7 @@ __global__ void __launch_bounds__(BLOCK, 1)
       UNROLL for (int i = 0; i < DOWN; i++) UNROLL for (int j = 0; j < ACROSS; j++) {
         T above = xs[1][k][row + i] + ys[0][k][column + j], below = xs[0][k][row + i] + ys[1][k][column + j];
         if (CAPPED) above = min(above, xs[PLANES - 2][k][row + i]), below = min(below, xs[PLANES - 1][k][row + i]);
-        sums[i][j] = add_gap(above, below, sums[i][j]);
+        sums[i][j] = add_gap<VARIANT>(above, below, sums[i][j]);
       }
     __syncthreads();
   }

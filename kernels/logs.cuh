@@ -6,9 +6,10 @@
 #define OWNED_PARAMETERS                                                                      \
   const T *__restrict__ x_samples, const Entry *__restrict__ x_entries,                       \
       const int *__restrict__ owners, const T *__restrict__ y_samples,                        \
-      const Entry *__restrict__ y_entries, int channels, int pair_count, T *__restrict__ costs
+      const Entry *__restrict__ y_entries, int channels, T penalty, int pair_count,           \
+      T *__restrict__ costs
 #define OWNED_PAIR(number) \
-  Pair<T> { {x_samples, x_entries[owners[number]]}, {y_samples, y_entries[number]}, channels }
+  Pair<T> { {x_samples, x_entries[owners[number]]}, {y_samples, y_entries[number]}, channels, penalty }
 
 // A lane's cells of one step, two bits each and a word a row. The last column has the lowest bits.
 // A cell's high bit says that the diagonal is not the best, and its low bit that left beats up.
@@ -48,16 +49,17 @@ template <int COLUMNS> struct MoveLog {
   unsigned steps, lanes;  // no steps: nothing is kept
   unsigned words[ROWS];
 
-  DEVICE float best(int r, int c, float diagonal, float up, float left) {
-    const float lowest = least(diagonal, up, left);
+  template <int VARIANT> DEVICE float best(int r, int c, float diagonal, float up, float left, float penalty) {
+    const float lowest = cheapest<VARIANT>(diagonal, up, left, penalty);
     words[r] = append_less(append_less(c ? words[r] : 0, lowest, diagonal), left, up);
     return lowest;
   }
 
-  DEVICE double best(int r, int c, double diagonal, double up, double left) {
+  template <int VARIANT> DEVICE double best(int r, int c, double diagonal, double up, double left, double penalty) {
     const unsigned low_bit = 1u << 2 * (COLUMNS - 1 - c);
     if (c == 0) words[r] = 0;
-    return lesser(diagonal, lesser(up, left, words[r], low_bit), words[r], 2 * low_bit);
+    const double aside = lesser(up, left, words[r], low_bit);
+    return lesser(diagonal, VARIANT & PENALISED ? aside + penalty : aside, words[r], 2 * low_bit);
   }
 
   template <typename T> DEVICE void cell(int, int, T) {}
@@ -75,7 +77,9 @@ template <typename T, int COLUMNS> struct TableLog {
   int rows, columns, lag, column;  // of the table; then this lane's lag and first column, from the start
   T values[ROWS][COLUMNS];
 
-  DEVICE T best(int, int, T diagonal, T up, T left) { return least(diagonal, up, left); }
+  template <int VARIANT> DEVICE T best(int, int, T diagonal, T up, T left, T penalty) {
+    return cheapest<VARIANT>(diagonal, up, left, penalty);
+  }
   DEVICE void cell(int r, int c, T value) { values[r][c] = value; }
 
   DEVICE void step(int first_lane_row) {
@@ -91,7 +95,7 @@ template <typename T, int COLUMNS> struct TableLog {
 // A panel is `strip_count` strips from column `panel_left`, run as in relay.cu from row `first_row`.
 #define PANEL_PARAMETERS int panel_left, int strip_count, int first_row, int launch, int height, T *rings, int ring_size, T *fronts
 
-template <typename T, int COLUMNS, bool MULTICHANNEL, typename MakeLog>
+template <typename T, int COLUMNS, bool MULTICHANNEL, int VARIANT, typename MakeLog>
 DEVICE void relay_panel(OWNED_PARAMETERS, PANEL_PARAMETERS, MakeLog make_log) {
   constexpr int WIDTH = 32 * COLUMNS;
   const Group group(32);
@@ -102,12 +106,13 @@ DEVICE void relay_panel(OWNED_PARAMETERS, PANEL_PARAMETERS, MakeLog make_log) {
   if (left + WIDTH <= -pair.y.length) return;
 
   const Ring<T> ring(rings, number, ring_size);
-  Strip<T, COLUMNS, MULTICHANNEL, true> strip(pair, group, ring, Extent::of<true>(pair), left, left <= -pair.y.length);
+  const Extent extent = Extent::of<true>(pair);
+  Strip<T, COLUMNS, MULTICHANNEL, true, VARIANT> strip(pair, group, ring, extent, left, left <= -pair.y.length);
   const long long row = first_row + (long long)launch * height - (long long)index * (height + 32 * ROWS);
   auto& saved = reinterpret_cast<Front<T, COLUMNS>*>(fronts)[(long long)warp * 32 + group.lane];
   if (strip.resume(row, height, saved, make_log(pair, warp, left, group.lane)) && left + WIDTH == 0 && group.last())
     costs[number] = strip.cost();
 }
 #define PANEL_ARGUMENTS                                                                             \
-  x_samples, x_entries, owners, y_samples, y_entries, channels, pair_count, costs, panel_left,      \
-      strip_count, first_row, launch, height, rings, ring_size, fronts
+  x_samples, x_entries, owners, y_samples, y_entries, channels, penalty, pair_count, costs,         \
+      panel_left, strip_count, first_row, launch, height, rings, ring_size, fronts

@@ -2,7 +2,7 @@
 //
 // Positions count back from the end: a series of n steps holds positions -n to -1, so every pair
 // ends in cell (-1, -1) whatever its lengths. All other positions read as `padding`. Padding
-// costs 0 against padding and overflows to +inf against a sample, which draws the table's borders
+// costs 0 against padding and more than any path against a sample, which draws the table's borders
 // with no test in any inner loop.
 #pragma once
 #include "cell.cuh"

@@ -10,10 +10,10 @@ enum Layout { RECTANGLE, TRIANGLE, MATCHED, LISTED };
 #define JOB_PARAMETERS                                                                    \
   const T *__restrict__ x_samples, const Entry *__restrict__ x_entries,                   \
       const T *__restrict__ y_samples, const Entry *__restrict__ y_entries, int channels, \
-      int layout, int y_count, int pair_count, const int *__restrict__ listed,            \
+      T penalty, int layout, int y_count, int pair_count, const int *__restrict__ listed, \
       int abandons, const T *__restrict__ cutoffs, T *__restrict__ costs
 #define JOB_ARGUMENTS \
-  x_samples, x_entries, y_samples, y_entries, channels, layout, y_count, pair_count, listed, cutoffs, costs
+  x_samples, x_entries, y_samples, y_entries, channels, penalty, layout, y_count, pair_count, listed, cutoffs, costs
 
 // A warp splits into as many groups of `size` adjacent lanes as fit. Lanes left over tag along.
 struct Group {
@@ -30,6 +30,7 @@ struct Group {
 template <typename T> struct Pair {
   Series<T> x, y;  // rows and columns
   int channels;
+  T penalty;
 
   // The band holds the diagonals (column - row) from lowest() to highest().
   DEVICE int lowest() const { return -max(x.radius, y.radius) - max(0, y.length - x.length); }
@@ -41,7 +42,9 @@ template <typename T> struct Job {
   const Entry* x_entries;
   const T* y_samples;
   const Entry* y_entries;
-  int channels, layout, y_count, pair_count;
+  int channels;
+  T penalty;
+  int layout, y_count, pair_count;
   const int* listed;
   const T* cutoffs;
   T* costs;
@@ -62,7 +65,8 @@ template <typename T> struct Job {
     const Entry x = x_entries[row], y = y_entries[column];
     // A warp's pairs share x. With channels, columns are read again at each step, so x is the columns.
     const bool swap = channels > 1;
-    return {{swap ? y_samples : x_samples, swap ? y : x}, {swap ? x_samples : y_samples, swap ? x : y}, channels};
+    return {{swap ? y_samples : x_samples, swap ? y : x}, {swap ? x_samples : y_samples, swap ? x : y},
+            channels, penalty};
   }
 
   DEVICE T cutoff(int number) const {

@@ -1,6 +1,6 @@
 // Scatters a block of distances into the result.
 
-enum Form { PLAIN, MIRRORED, CONDENSED };
+enum Form { PLAIN, MIRRORED, CONDENSED, UPPER };
 
 template <typename T>
 __global__ void place(const T* __restrict__ block, const long long* __restrict__ indices, int row_count,
@@ -11,9 +11,10 @@ __global__ void place(const T* __restrict__ block, const long long* __restrict__
   if (i >= row_count || j >= column_count) return;
   const long long row = indices[i], column = indices[row_count + j];
   const T value = block[(long long)i * column_count + j];
-  if (form == CONDENSED) {
+  if (form >= CONDENSED) {
     const long long low = min(row, column), high = max(row, column);
-    if (low < high) result[low * (2 * size - low - 3) / 2 + high - 1] = value;
+    if (low < high && (form == CONDENSED || low == row))
+      result[low * (2 * size - low - 3) / 2 + high - 1] = value;
     return;
   }
   result[row * size + column] = value;

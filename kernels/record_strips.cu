@@ -3,7 +3,7 @@
 // its bits and takes twice the registers.
 #include "logs.cuh"
 
-template <typename T, int COLUMNS, bool MULTICHANNEL>
+template <typename T, int COLUMNS, bool MULTICHANNEL, int VARIANT>
 __global__ void __launch_bounds__(BLOCK, sizeof(T) == 4 && !MULTICHANNEL ? 5 : 1)
     record_strips(OWNED_PARAMETERS, int group_size, int strip_count, T* rings, int ring_size,
                   MoveTile<COLUMNS>* __restrict__ moves, int steps) {
@@ -18,7 +18,7 @@ __global__ void __launch_bounds__(BLOCK, sizeof(T) == 4 && !MULTICHANNEL ? 5 : 1
 
   ROLLED for (int index = strip_count - needed; index < strip_count; index++) {
     const int left = (index - strip_count) * width;
-    Strip<T, COLUMNS, MULTICHANNEL, true> strip(pair, group, ring, extent, left, index == strip_count - needed);
+    Strip<T, COLUMNS, MULTICHANNEL, true, VARIANT> strip(pair, group, ring, extent, left, index == strip_count - needed);
     const auto tiles = moves + ((long long)number * strip_count + index) * steps * group.size + group.lane;
     strip.start();
     strip.run(strip.begin, strip.end,

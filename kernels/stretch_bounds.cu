@@ -21,8 +21,8 @@ __global__ void stretch_bounds(const T* __restrict__ planes, int steps, const T*
     const T* sample = planes + channel * (SECOND ? 2 : 1) * steps + start + order[2 * number + 1];
     const T high = multiply_add(sample[0] - origin, scale, shift);
     const T low = SECOND ? multiply_add(-sample[steps] - origin, scale, shift) : high;
-    total = add_gap(low - term[0], -high - term[1], total);
-    if (SECOND) total -= add_gap(low - term[2], -high - term[3], T(0));
+    total = add_gap<0>(low - term[0], -high - term[1], total);
+    if (SECOND) total -= add_gap<0>(low - term[2], -high - term[3], T(0));
   }
   bounds[start] = total;
 }

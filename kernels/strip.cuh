@@ -36,12 +36,14 @@ template <typename T, int COLUMNS> struct Front {
 
 // A log picks each cell's best neighbour and sees its cost, and after a step the first lane's row. See logs.cuh.
 struct NoLog {
-  template <typename T> DEVICE T best(int, int, T diagonal, T up, T left) { return least(diagonal, up, left); }
+  template <int VARIANT, typename T> DEVICE T best(int, int, T diagonal, T up, T left, T penalty) {
+    return cheapest<VARIANT>(diagonal, up, left, penalty);
+  }
   template <typename T> DEVICE void cell(int, int, T) {}
   DEVICE void step(int) {}
 };
 
-template <typename T, int COLUMNS, bool MULTICHANNEL, bool BANDED> struct Strip {
+template <typename T, int COLUMNS, bool MULTICHANNEL, bool BANDED, int VARIANT> struct Strip {
   const Pair<T>& pair;
   const Group& group;
   const Ring<T>& ring;
@@ -84,7 +86,7 @@ template <typename T, int COLUMNS, bool MULTICHANNEL, bool BANDED> struct Strip 
       x_plane.template read<ROWS>(row, xs), x_plane.next_channel();
       y_plane.template read<COLUMNS>(column, ys), y_plane.next_channel();
       UNROLL for (int r = 0; r < ROWS; r++) UNROLL for (int c = 0; c < COLUMNS; c++)
-        cost[r][c] = add_square(xs[r] - ys[c], cost[r][c]);
+        cost[r][c] = add_cost<VARIANT>(xs[r] - ys[c], cost[r][c]);
     }
   }
 
@@ -112,8 +114,8 @@ template <typename T, int COLUMNS, bool MULTICHANNEL, bool BANDED> struct Strip 
       T left = lefts.at[r], diagonal = front.corner;
       front.corner = left;
       UNROLL for (int c = 0; c < COLUMNS; c++) {
-        const T up = front.above[c], best = log.best(r, c, diagonal, up, left);
-        left = MULTICHANNEL ? cost[r][c] + best : add_square(x.at[r] - y[c], best);
+        const T up = front.above[c], best = log.template best<VARIANT>(r, c, diagonal, up, left, pair.penalty);
+        left = MULTICHANNEL ? cost[r][c] + best : add_cost<VARIANT>(x.at[r] - y[c], best);
         if (MASKED && offset + (c - r) > width) left = infinity<T>();
         log.cell(r, c, left);
         front.above[c] = left, diagonal = up;

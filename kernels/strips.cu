@@ -1,7 +1,7 @@
 // Many pairs: a group of lanes sweeps all the strips of one pair, then takes another pair.
 #include "strip.cuh"
 
-template <typename T, int COLUMNS, bool MULTICHANNEL, bool BANDED>
+template <typename T, int COLUMNS, bool MULTICHANNEL, bool BANDED, int VARIANT>
 __global__ void __launch_bounds__(BLOCK, 1) strips(JOB_PARAMETERS, int group_size, T* rings, int ring_size) {
   const Job<T> job{JOB_ARGUMENTS};
   const Group group(group_size);
@@ -13,7 +13,7 @@ __global__ void __launch_bounds__(BLOCK, 1) strips(JOB_PARAMETERS, int group_siz
     const Extent extent = Extent::of<BANDED>(pair);
     const int leftmost = -((warp_max(pair.y.length) + width - 1) / width * width);
     ROLLED for (int left = leftmost; left < 0; left += width) {
-      Strip<T, COLUMNS, MULTICHANNEL, BANDED> strip(pair, group, ring, extent, left, left == leftmost);
+      Strip<T, COLUMNS, MULTICHANNEL, BANDED, VARIANT> strip(pair, group, ring, extent, left, left == leftmost);
       strip.start();
       strip.run(strip.begin, strip.end);
       if (left + width == 0 && group.last()) job.write(base + group.index, strip.cost());

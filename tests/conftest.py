@@ -32,6 +32,11 @@ def host_cuda(backwards):
 
 
 def use_cuda(kind, monkeypatch):
+    if kind == "simulator":  # host-run CUDA, with cost functions
+        pytest.importorskip("numba_cuda")
+        from tests.host_cuda.simulator import simulate
+
+        simulate(host_cuda(False), monkeypatch)
     if kind != "cuda":
         monkeypatch.setattr(gpu_library, "cupy", lambda: host_cuda(kind == "host-cuda-backwards"))
         return gpu_library.cupy()

@@ -296,7 +296,7 @@ def use_stand_in(dask_worker):
     """Gives a worker a card, which even the smallest job repays."""
     dask_worker.patch, dask_worker.card = pytest.MonkeyPatch(), StandIn()
     dask_worker.patch.setattr(gpu_library, "cupy", lambda: dask_worker.card)
-    dask_worker.patch.setattr(backends.cpu, "cell_rate", lambda *_: 1e3)
+    dask_worker.patch.setattr(backends.CpuBackend, "cell_rate", lambda *_: 1e3)
 
 
 def test_each_worker_chooses_its_device(client):

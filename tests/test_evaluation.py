@@ -11,7 +11,7 @@ from gpudtw.backends.protocol import TileLimits
 from gpudtw.datasets import cylinder_bell_funnel
 from gpudtw.narrowing import nearest_by_radius
 from gpudtw.options import Options
-from gpudtw.series import read_both
+from gpudtw.units import read_both
 from tests.samples import modes, stack, two_collections
 
 TWINS = [[0, 1], [0, 1], [9, 9]]
@@ -71,7 +71,7 @@ def test_each_window_has_the_neighbours_of_a_fresh_search(device, monkeypatch, m
     fresh = {radius: gpudtw.kneighbors(X, k=k, window=radius, mode=mode, device=device) for radius in radii}
     seen = 0
     for radius, rows, distances, indices in nearest_by_radius(
-        read_both(X, None, None)[0], radii, k, Options.parse(None, mode, None, device), Home()
+        read_both(X, None, Options.parse())[0], radii, k, Options.parse(None, mode, None, device), Home()
     ):
         np.testing.assert_array_equal(indices, fresh[radius].indices[rows])
         np.testing.assert_array_equal(distances, fresh[radius].distances[rows])

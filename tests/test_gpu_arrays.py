@@ -120,13 +120,13 @@ def test_auto_uses_the_gpu_only_when_it_pays(machine, monkeypatch):
     X = stack(4, 10)
     gpudtw.pairwise(X)
     assert machine.launches == []
-    monkeypatch.setattr(backends.cpu, "cell_rate", lambda *_: 1.0)
+    monkeypatch.setattr(backends.CpuBackend, "cell_rate", lambda *_: 1.0)
     assert_close(gpudtw.pairwise(X), reference.pairwise(X))
     assert any("double" in name for name, _, _ in machine.launches)
 
 
 def test_a_card_that_answers_wrongly_is_never_used(machine, monkeypatch):
-    monkeypatch.setattr(backends.cpu, "cell_rate", lambda *_: 1.0)
+    monkeypatch.setattr(backends.CpuBackend, "cell_rate", lambda *_: 1.0)
     monkeypatch.setattr("gpudtw.backends.cuda.cards.Card.launch", lambda *_, **__: None)
     X = stack(4, 10)
     assert_close(gpudtw.pairwise(X), reference.pairwise(X))

@@ -16,8 +16,8 @@ from gpudtw.backends.protocol import TileLimits
 from gpudtw.batch import Layout
 from gpudtw.engine import Plan
 from gpudtw.options import Options
-from gpudtw.series import read_both
 from gpudtw.tiles import sides
+from gpudtw.units import read_both
 from tests import reference
 from tests.samples import PRECISIONS, assert_close, modes, shifted_ramps, stack, two_collections, walks, windows
 
@@ -85,9 +85,11 @@ def test_long_enough_to_abandon(device, route, dtype, window):
 @pytest.mark.parametrize("window", [None, 4])
 def test_costs_stop_early_but_never_within_a_cutoff(device, monkeypatch, window):
     choose = plans.choose
-    monkeypatch.setattr(plans, "choose", lambda *job: choose(*job[:-1], 1))  # a large card would take one strip
+    monkeypatch.setattr(plans, "choose", lambda *job: choose(*job[:3], 1, job[4]))  # a large card would take one strip
     options, X = Options.parse(window, device=device), stack(17, 700 if window is None else 100, 5)
-    plan = Plan(sides(*read_both(X, X[:16], None), Layout.RECTANGLE, options.window), Layout.RECTANGLE, options, Home())
+    plan = Plan(
+        sides(*read_both(X, X[:16], options), Layout.RECTANGLE, options.window), Layout.RECTANGLE, options, Home()
+    )
     with plan.session() as backend:
         measure = plan.measure(plan.whole)
         exact = measure.block(Layout.RECTANGLE, lambda _: None)

@@ -5,14 +5,17 @@ from typing import NamedTuple
 import numpy as np
 
 from gpudtw.arrays import Array, Home, is_cupy
-from gpudtw.backends import cpu
+from gpudtw.backends.cpu import CpuBackend
 from gpudtw.backends.cuda import CudaBackend, probe
+from gpudtw.backends.cuda.cards import Card
 from gpudtw.backends.cuda.plans import LONGEST_SERIES
+from gpudtw.backends.functions import CpuFunctionBackend, CudaFunctionBackend, compiling, cuda_sweep
 from gpudtw.backends.protocol import Backend
+from gpudtw.cost import Cost
 from gpudtw.options import Options
 from gpudtw.series import Collection
 
-CPU = cpu.CpuBackend()
+CPU = CpuBackend()
 # Rough seconds, for deciding whether host arrays are worth sending to a GPU.
 START_UP, ROUND_TRIP, A_BYTE = 2.0, 2e-3, 3e-10
 
@@ -24,24 +27,46 @@ class Job(NamedTuple):
     channels: int
     steps: int  # to transfer
     longest: int
+    scale: float = 1.0  # that the series are multiplied by
 
     @staticmethod
     def between(cells: float, results: int, x: Collection, y: Collection) -> "Job":
         steps, longest = int(x.lengths.sum() + y.lengths.sum()), int(max(x.lengths.max(), y.lengths.max()))
-        return Job(cells, results, x.dtype, x.channels, steps, longest)
+        return Job(cells, results, x.dtype, x.channels, steps, longest, x.scale)
 
 
 def choose(options: Options, home: Home, job: Job) -> Backend:
+    cost = options.cost.scaled(job.scale)
+    cpu = CpuBackend(cost) if cost.built_in else CpuFunctionBackend(cost)
+    if not cost.built_in:
+        compiling.compiled(cost.point, job.dtype, job.channels)  # its faults come before any work
     if options.device == "cpu":
-        return CPU
+        return cpu
     if options.device == "auto" and home.gpu is None:
-        return _worthwhile_gpu(options, job) or CPU
+        gpu = _worthwhile_gpu(options, job, cpu)
+    else:
+        gpu = _on(_named_card(options, home, job), home.gpu is not None, cost)
+    if gpu is not None and not cost.built_in:
+        try:
+            cuda_sweep.require_usable(gpu.card, cost.point, job.dtype, job.channels)
+        except (RuntimeError, TypeError):
+            if options.device != "auto":
+                raise
+            return cpu
+    return gpu or cpu
+
+
+def _on(card: Card, resident: bool, cost: Cost) -> CudaBackend:
+    return (CudaBackend if cost.built_in else CudaFunctionBackend)(card, resident, cost)
+
+
+def _named_card(options: Options, home: Home, job: Job) -> Card:
     index = _index(options.device, home.gpu)
     if home.gpu is not None and index != home.gpu:
         raise ValueError(f"The arrays are on cuda:{home.gpu}, but device is {options.device!r}. Move them there.")
     if job.longest > LONGEST_SERIES:
         raise ValueError(f'On a GPU a series may have up to {LONGEST_SERIES:,} steps. Pass device="cpu".')
-    return CudaBackend(probe.usable(index), resident=home.gpu is not None)
+    return probe.usable(index)
 
 
 def device_for(options: Options, home: Home, job: Job) -> str:
@@ -71,7 +96,7 @@ def _index(device: str, default: int | None = None) -> int | None:
     return int(device.partition(":")[2]) if ":" in device else default
 
 
-def _worthwhile_gpu(options: Options, job: Job) -> Backend | None:
+def _worthwhile_gpu(options: Options, job: Job, cpu: Backend) -> CudaBackend | None:
     dtype, channels = job.dtype, job.channels
     overhead = ROUND_TRIP if probe.started() else START_UP
     cpu_seconds = job.cells / cpu.cell_rate(dtype, channels)
@@ -83,9 +108,9 @@ def _worthwhile_gpu(options: Options, job: Job) -> Backend | None:
     if cpu_seconds < overhead:
         return None
     try:
-        card = probe.usable(None)
+        gpu = _on(probe.usable(None), False, cpu.cost)
     except RuntimeError:
         return None
-    if cpu_seconds < ROUND_TRIP + job.cells / card.cell_rate(dtype, channels):
+    if cpu_seconds < ROUND_TRIP + job.cells / gpu.cell_rate(dtype, channels):
         return None  # float64 on a small card can be slower than many cores
-    return CudaBackend(card, resident=False)
+    return gpu

@@ -9,6 +9,7 @@ import numpy as np
 
 from gpudtw.arrays import Array, Home
 from gpudtw.batch import Batch, Layout
+from gpudtw.cost import Cost
 from gpudtw.softness import Derivatives
 
 # Reports pairs finished, or a fraction of one. It raises when the call has been cancelled.
@@ -29,6 +30,7 @@ class Form(IntEnum):
     PLAIN = 0
     MIRRORED = 1  # also at the transposed place
     CONDENSED = 2  # in the order of SciPy's pdist
+    UPPER = 3  # as CONDENSED, but entries below the diagonal are dropped instead of mirrored
 
 
 class Query(NamedTuple):
@@ -68,10 +70,14 @@ class Aligner(Protocol):
 
 class Backend(Protocol):
     name: str
+    cost: Cost  # in the units of the batches
 
     @property
     def xp(self) -> Any:
         """NumPy or CuPy."""
+
+    def cell_rate(self, dtype: np.dtype, channels: int) -> float:
+        """Roughly the cells a second of one core or card. It sizes tiles and picks the device, nothing more."""
 
     def search_limits(self, dtype: np.dtype, channels: int) -> TileLimits:
         """For tiles that are bounded before any cost is computed, and so can be much larger."""
@@ -91,7 +97,7 @@ class Backend(Protocol):
         """`array` on this backend's device."""
 
     def costs(self, x: Batch, y: Batch, layout: Layout, tick: Tick, cutoffs: Array = None) -> Array:
-        """The squared DTW distances: a vector for MATCHED, otherwise (len(x), len(y)).
+        """The costs of the cheapest paths: a vector for MATCHED, otherwise (len(x), len(y)).
 
         `cutoffs` broadcasts to the result. A cost above its cutoff may come out as any value above it.
         """
@@ -103,7 +109,7 @@ class Backend(Protocol):
         """The largest value within `reach` steps along the last axis, in linear time."""
 
     def gaps(self, x: Array, y: Array) -> Array:
-        """The sum of squared gaps between each x's and each y's intervals. See gpudtw/intervals.py."""
+        """The summed costs of the gaps between each x's and each y's intervals. See gpudtw/intervals.py."""
 
     def listed_gaps(self, x: Array, y: Array, pairs: Array) -> Array:
         """As `gaps`, for the (row, column) pairs in an int32 array."""

@@ -17,6 +17,7 @@ from gpudtw.cluster.tasks import Setting, Task
 from gpudtw.cluster.tiling import Pairs, Tiling
 from gpudtw.matrices import fill_matrix
 from gpudtw.options import Options
+from gpudtw.units import unscaled
 
 MOST_PAIRS = 1 << 22  # in a tile, which is also a chunk of the store
 
@@ -76,7 +77,7 @@ def _distances(
     y = x if columns is None else columns.collection(shards[1])
     result = np.empty((len(x), len(y)), x.dtype)
     fill_matrix(x, y, rotations, options, Home(), result)
-    return engine.unscaled(result, scale)
+    return unscaled(result, scale)
 
 
 def _save(store: Store, row: int, column: int, mirrored: bool, tile: np.ndarray) -> None:

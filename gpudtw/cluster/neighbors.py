@@ -18,10 +18,11 @@ from gpudtw.cluster.store import describe
 from gpudtw.cluster.tasks import Setting, Task
 from gpudtw.cluster.tiling import Pairs, Tiling
 from gpudtw.collectors import Nearest
-from gpudtw.engine import Plan, in_callers_units
+from gpudtw.engine import Plan
 from gpudtw.options import Options
 from gpudtw.rotations import search_plan
 from gpudtw.selection import NOBODY
+from gpudtw.units import in_callers_units
 
 MOST_PAIRS = 1 << 26
 MEASURED = 1 / 16  # a guess at what pruning leaves
@@ -45,7 +46,7 @@ def nearest(pairs: Pairs, k: int, options: Options, home: Home, venue: Venue) ->
     distances, indices, settled, _ = zip(*search.standings, strict=True)
     longest_path = int(pairs.x.lengths.max() + pairs.y.lengths.max())
     return Found(
-        in_callers_units(np.concatenate(distances)[: len(pairs.x)], pairs.x, longest_path),
+        in_callers_units(np.concatenate(distances)[: len(pairs.x)], pairs.x, longest_path, options.cost),
         np.concatenate(indices)[: len(pairs.x)],
         Counter(dict(zip(cascade.STAGES, np.sum(settled, axis=0).tolist(), strict=True))),
     )

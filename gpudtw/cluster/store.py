@@ -21,9 +21,11 @@ import numpy as np
 from gpudtw.cluster import libraries
 from gpudtw.cluster.blocks import fingerprint
 from gpudtw.cluster.tiling import Pairs
+from gpudtw.cost import SQUARED
 from gpudtw.options import Options
 
 FORMAT = 1
+UNLISTED = {"cost": "squared", "penalty": 0.0}  # what a description without these means
 CHECKSUM_BYTES = 4
 UNFINISHED_WRITE = re.compile(r"(zarr|\d+)\.[0-9a-f]{32}\.partial")
 
@@ -66,6 +68,7 @@ def describe(kind: str, pairs: Pairs, options: Options, **more: Any) -> dict[str
             "mode": "independent" if options.independent else "dependent",
             "dtype": pairs.x.dtype.name,
             "rotations": pairs.rotations,
+            **({} if options.cost == SQUARED else {"cost": str(options.cost.point), "penalty": options.cost.penalty}),
             **more,
         },
         "input": {"X": fingerprint(pairs.x), "Y": None if pairs.y is pairs.x else fingerprint(pairs.y)},
@@ -191,7 +194,7 @@ def _mismatch(record: Any, wanted: dict[str, Any]) -> str | None:
         return "has a damaged description"
     if record["kind"] != wanted["kind"]:
         return f"is a store of {record['kind']}, not of {wanted['kind']}"
-    theirs, ours = record["options"], wanted["options"]
+    theirs, ours = (UNLISTED | options for options in (record["options"], wanted["options"]))
     if changed := [name for name in ours | theirs if theirs.get(name) != ours.get(name)]:
         listed = "; ".join(f"{name}={theirs.get(name)}, not {ours.get(name)}" for name in changed)
         return f"was computed with other options ({listed})"

@@ -35,8 +35,9 @@ class Setting:
     job: backends.Job
 
     def settled(self, home: Home) -> Options:
-        """The device is chosen for the whole job: no single task would repay starting a GPU."""
-        return replace(self.options, device=backends.device_for(self.options, home, self.job), progress=False)
+        """For scaled blocks. The device is chosen for the whole job: no single task would repay starting a GPU."""
+        device, cost = backends.device_for(self.options, home, self.job), self.options.cost.scaled(self.job.scale)
+        return replace(self.options, device=device, cost=cost, progress=False)
 
 
 def perform(setting: Setting, compute: Callable[..., Any], save: Callable[[Any], None] | None, *shards: Any) -> Any:

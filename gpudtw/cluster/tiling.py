@@ -13,6 +13,7 @@ from gpudtw import backends
 from gpudtw.batch import Layout, Tables
 from gpudtw.cluster.blocks import SHARD_BYTES, Block, Blocks
 from gpudtw.cluster.tasks import Shard
+from gpudtw.cost import SQUARED, Cost
 from gpudtw.options import Window
 from gpudtw.series import Collection
 from gpudtw.tiles import VECTOR
@@ -21,6 +22,7 @@ LEAST_CELLS = 1 << 34  # a smaller task does not repay its round trip
 MOST_CELLS = 1 << 38  # seconds on a core, which is all that an interruption loses
 TILES = 512  # in a job between those limits: enough for workers to finish close together
 PAIR_OVERHEAD = 200  # in cells
+FUNCTION_CELL = 50  # a cell under a cost function, in cells
 
 
 @dataclass(frozen=True)
@@ -31,10 +33,11 @@ class Pairs:
     y: Collection
     window: Window
     rotations: bool
+    cost: Cost = SQUARED
 
     @property
     def symmetric(self) -> bool:
-        return self.x is self.y and not self.rotations
+        return self.x is self.y and self.cost.built_in and not self.rotations
 
     @property
     def cells(self) -> int:
@@ -49,7 +52,9 @@ class Pairs:
 
     def a_task(self, most_pairs: int, measured: float = 1) -> int:
         """How many pairs a task should take, if pruning leaves this share of their cells."""
-        cells = measured * (self.cells * (self.x.channels + 1) / 2 + PAIR_OVERHEAD)
+        cells = (measured if self.cost.built_in else FUNCTION_CELL) * (
+            self.cells * (self.x.channels + 1) / 2 + PAIR_OVERHEAD
+        )
         wanted = max(len(self.x) * len(self.y) / TILES, LEAST_CELLS / cells)
         return max(1, int(min(wanted, MOST_CELLS / cells, most_pairs)))
 

@@ -5,7 +5,6 @@ from functools import partial
 
 import numpy as np
 
-from gpudtw import engine
 from gpudtw.arrays import Home
 from gpudtw.cluster.blocks import Block, Blocks
 from gpudtw.cluster.checkpoints import Checkpoint
@@ -16,6 +15,7 @@ from gpudtw.cluster.tiling import Pairs, even_cut
 from gpudtw.narrowing import nearest_by_radius
 from gpudtw.options import Options, Window
 from gpudtw.series import Collection
+from gpudtw.units import unscaled
 
 MOST_PAIRS = 1 << 26
 LEAST_ROWS = 64  # a task lays out all the series for each window, which fewer rows would not repay
@@ -31,7 +31,7 @@ def score_by_radius(
     score: Callable[[int, slice, np.ndarray, np.ndarray], None],
 ) -> None:
     """Hand `score` what `nearest_by_radius` yields, in any order."""
-    pairs, whole = Pairs(x, x, Window(None, radii[0]), rotations=False), Blocks(x, len(x))
+    pairs, whole = Pairs(x, x, Window(None, radii[0]), False, options.cost), Blocks(x, len(x))
     tile = even_cut(len(x), max(LEAST_ROWS, pairs.a_task(MOST_PAIRS) // len(x))), len(x)
     checkpoint = Checkpoint(
         venue.path,
@@ -46,7 +46,7 @@ def score_by_radius(
         rows = bands.span(number)
         distances, indices = record.reshape(2, len(radii), bands.size, k)[:, :, : rows.stop - rows.start]
         for radius, near, who in zip(radii, distances.astype(x.dtype), indices.astype(np.int64), strict=True):
-            score(radius, rows, engine.unscaled(near, x.scale), who)
+            score(radius, rows, unscaled(near, x.scale), who)
         missing.remove(number)
 
     def collect(number: int, record: np.ndarray) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 
 from gpudtw.arrays import to_numpy
+from gpudtw.cost import CostOption
 from gpudtw.estimators.base import SeriesEstimator, class_labels
 from gpudtw.neighbors import kneighbors
 from gpudtw.options import Options, WindowOption
@@ -42,12 +43,15 @@ class AdaptiveClassifier(ClassifierMixin, SeriesEstimator):
         window: WindowOption = None,
         threshold: float | str = "auto",
         normalize: bool = False,
+        cost: CostOption = "squared",
+        penalty: float = 0.0,
         dtype: Any = None,
         device: Any = "auto",
         n_jobs: int | None = None,
         progress: bool | None = None,
     ) -> None:
         self.window, self.threshold, self.normalize = window, threshold, normalize
+        self.cost, self.penalty = cost, penalty
         self.dtype, self.device, self.n_jobs, self.progress = dtype, device, n_jobs, progress
 
     def fit(self, X: Any, y: Any) -> Self:

@@ -15,9 +15,11 @@ from gpudtw.series import Collection, read_collection
 
 
 class SeriesEstimator(BaseEstimator):
-    """Subclasses have the parameters `normalize`, `dtype`, `device`, `n_jobs` and `progress`."""
+    """Subclasses have the parameters `normalize`, `cost`, `penalty`, `dtype`, `device`, `n_jobs` and `progress`."""
 
     normalize: bool
+    cost: Any = "squared"  # for pickles that lack these
+    penalty: float = 0.0
     dtype: Any
     device: Any
     n_jobs: int | None
@@ -31,7 +33,7 @@ class SeriesEstimator(BaseEstimator):
         return tags
 
     def _run_options(self) -> dict[str, Any]:
-        return {"dtype": self.dtype, "device": self.device, "n_jobs": self.n_jobs, "progress": self.progress}
+        return {name: getattr(self, name) for name in ("cost", "penalty", "dtype", "device", "n_jobs", "progress")}
 
     def _prepared(self, X: Any) -> tuple[Any, Collection]:
         """X as it is to be compared, and checked."""

@@ -11,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from gpudtw import clustering, path_engine, soft_engine
 from gpudtw.arrays import Array, Home, to_host, to_numpy
 from gpudtw.clustering import Geometry
+from gpudtw.cost import CostOption
 from gpudtw.distances import pairwise
 from gpudtw.estimators.base import SeriesEstimator, class_labels
 from gpudtw.messages import warn
@@ -19,10 +20,11 @@ from gpudtw.options import Mode, Options, WindowOption, parse_count
 from gpudtw.parameters import parse_random_state, parse_tolerance, parse_weights
 from gpudtw.progress import Progress
 from gpudtw.refinement import in_callers_cost, in_callers_values
-from gpudtw.series import Collection, harmonize, read_collection
+from gpudtw.series import Collection, read_collection
 from gpudtw.soft import soft_pairwise
 from gpudtw.soft_clustering import SoftGeometry
 from gpudtw.softness import parse_gamma
+from gpudtw.units import harmonize
 
 
 class _Centres(SeriesEstimator):
@@ -36,6 +38,7 @@ class _Centres(SeriesEstimator):
         return {"window": self.window, "mode": self.mode, **self._run_options()}
 
     def _training_collection(self, X: Any) -> tuple[Collection, Home]:
+        Options.parse(**self._distance_options()).cost.require_default(type(self).__name__)
         X, x = self._prepared(X)
         self.n_features_in_, self.n_channels_ = int(x.lengths.max()), x.channels
         return x, Home.of(X)
@@ -87,6 +90,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, _C
         random_state: Any = None,
         normalize: bool = False,
         mode: Mode = "dependent",
+        cost: CostOption = "squared",
+        penalty: float = 0.0,
         dtype: Any = None,
         device: Any = "auto",
         n_jobs: int | None = None,
@@ -95,6 +100,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, _C
         self.n_clusters, self.window, self.gamma, self.init, self.n_init = n_clusters, window, gamma, init, n_init
         self.max_iter, self.average_iter, self.tol, self.random_state = max_iter, average_iter, tol, random_state
         self.normalize, self.mode = normalize, mode
+        self.cost, self.penalty = cost, penalty
         self.dtype, self.device, self.n_jobs, self.progress = dtype, device, n_jobs, progress
 
     def __sklearn_tags__(self) -> Any:
@@ -168,7 +174,10 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, _C
 
     def _against_centres(self, X: Any) -> Any:
         if self.gamma is not None:
-            return soft_pairwise(X, self.cluster_centers_, gamma=self.gamma, window=self.window, **self._run_options())
+            options = {
+                name: getattr(self, name) for name in ("gamma", "window", "dtype", "device", "n_jobs", "progress")
+            }
+            return soft_pairwise(X, self.cluster_centers_, **options)
         return pairwise(X, self.cluster_centers_, **self._distance_options())
 
     def predict(self, X: Any) -> np.ndarray:
@@ -206,6 +215,8 @@ class NearestCentroid(ClassifierMixin, _Centres):
         random_state: Any = None,
         normalize: bool = False,
         mode: Mode = "dependent",
+        cost: CostOption = "squared",
+        penalty: float = 0.0,
         dtype: Any = None,
         device: Any = "auto",
         n_jobs: int | None = None,
@@ -214,6 +225,7 @@ class NearestCentroid(ClassifierMixin, _Centres):
         self.n_centroids, self.window, self.random_state = n_centroids, window, random_state
         self.max_iter, self.average_iter, self.tol = max_iter, average_iter, tol
         self.normalize, self.mode = normalize, mode
+        self.cost, self.penalty = cost, penalty
         self.dtype, self.device, self.n_jobs, self.progress = dtype, device, n_jobs, progress
 
     def __sklearn_is_fitted__(self) -> bool:

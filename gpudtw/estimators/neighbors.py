@@ -7,12 +7,13 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from gpudtw.arrays import Home, to_numpy
+from gpudtw.cost import CostOption
 from gpudtw.estimators.base import SeriesEstimator, class_labels, targets
 from gpudtw.evaluation import best_window
 from gpudtw.labels import as_array
 from gpudtw.neighbors import kneighbors
 from gpudtw.options import Mode, Options, parse_count, parse_flag
-from gpudtw.series import read_both
+from gpudtw.units import read_both
 
 
 class _Neighbors(SeriesEstimator):
@@ -25,6 +26,8 @@ class _Neighbors(SeriesEstimator):
         normalize: bool = False,
         mode: Mode = "dependent",
         rotations: bool = False,
+        cost: CostOption = "squared",
+        penalty: float = 0.0,
         dtype: Any = None,
         device: Any = "auto",
         n_jobs: int | None = None,
@@ -32,6 +35,7 @@ class _Neighbors(SeriesEstimator):
     ) -> None:
         self.n_neighbors, self.window, self.weights, self.normalize = n_neighbors, window, weights, normalize
         self.mode, self.rotations = mode, rotations
+        self.cost, self.penalty = cost, penalty
         self.dtype, self.device, self.n_jobs, self.progress = dtype, device, n_jobs, progress
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -45,7 +49,7 @@ class _Neighbors(SeriesEstimator):
         if parse_flag("rotations", self.rotations) and learning:
             raise ValueError('window="auto" cannot be combined with rotations=True; search windows with GridSearchCV.')
         series = self._training_series(X)
-        x, _ = read_both(series, None, options.dtype)
+        x, _ = read_both(series, None, options)
         if k > len(x):
             raise ValueError(f"{k} neighbours were asked for, but X holds {len(x)} series (n_samples = {len(x)}).")
         self._read_targets(y, len(x))

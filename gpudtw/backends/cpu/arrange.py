@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from gpudtw.backends.cpu.jit import inlined, kernel
-from gpudtw.backends.cpu.vectors import padding
 
 _SIDE = 16  # a transposed write stays in cache a square at a time
 
@@ -25,11 +24,11 @@ def place(block: Any, rows: Any, columns: Any, result: Any, mirrored: bool) -> N
 
 
 @kernel
-def place_condensed(block: Any, rows: Any, columns: Any, result: Any, size: int) -> None:
+def place_condensed(block: Any, rows: Any, columns: Any, result: Any, size: int, either_way: bool) -> None:
     for i in range(len(rows)):
         for j in range(len(columns)):
             low, high = min(rows[i], columns[j]), max(rows[i], columns[j])
-            if low < high:
+            if low < high and (either_way or low == rows[i]):
                 result[np.uintp(low * (2 * size - low - 3) // 2 + high - 1)] = block[i, j]
 
 
@@ -55,12 +54,12 @@ def standardize(values: Any, starts: Any, lengths: Any, result: Any) -> None:
 
 
 @kernel
-def are_ordinary(x: np.ndarray, y: np.ndarray, tiny: float) -> bool:
-    """Whether the values are finite, below the padding, and not all tiny."""
+def are_ordinary(x: np.ndarray, y: np.ndarray, tiny: float, huge: float) -> bool:
+    """Whether the values are all below `huge`, and not all below `tiny`."""
     unusable, sizeable = False, False
     for series in (x.ravel(), y.ravel()):
         for k in range(np.uintp(len(series))):
-            unusable |= not abs(series[k]) < padding(x)
+            unusable |= not abs(series[k]) < huge
             sizeable |= abs(series[k]) >= tiny
     return sizeable and not unusable
 

@@ -45,7 +45,14 @@ def matrix_order(x_count: int, y_count: int, triangle: bool, lanes: int) -> np.n
 
 @kernel
 def listed_costs(
-    x: Any, y: Any, channels: int | None, pairs: np.ndarray, stride: int, costs: np.ndarray, cutoffs: np.ndarray
+    x: Any,
+    y: Any,
+    channels: int | None,
+    variant: Any,
+    pairs: np.ndarray,
+    stride: int,
+    costs: np.ndarray,
+    cutoffs: np.ndarray,
 ) -> None:
     """Write the cost of each pair to costs[row * stride + column], or in order if `stride` is 0.
 
@@ -83,7 +90,7 @@ def listed_costs(
                 place = notes[0, lane] * stride + notes[1, lane] if stride else min(first + lane, len(pairs) - 1)
                 room[4, lane] = cutoffs[np.uintp(place)]
         pruning = len(cutoffs) > 0, room[4:5]
-        last = sweep((x_block, alike, rows), y_block, columns, channels, limits, notes, cells, pruning)
+        last = sweep((x_block, alike, rows), y_block, columns, channels, variant, limits, notes, cells, pruning)
         for lane in range(min(lanes, len(pairs) - first)):
             costs[notes[0, lane] * stride + notes[1, lane] if stride else first + lane] = cells[last, lane]
 
@@ -157,6 +164,7 @@ def sweep(
     y: Any,
     columns: int,
     channels: int | None,
+    variant: Any,
     limits: Any,
     notes: Any,
     cells: Any,
@@ -193,7 +201,7 @@ def sweep(
         start = begin
         while True:
             span = start, end, centre + shared_lowest + ROWS - 1, centre + shared_highest + 1
-            edge = four_rows((x, i, alike), y, channels, span, row, edge, band)
+            edge = four_rows((x, i, alike), y, channels, variant, span, row, edge, band)
             if end == band_end or not any_within(smaller(smaller(edge[1], edge[2]), smaller(edge[3], edge[4])), cutoff):
                 break
             start, end = end, min(band_end, end + ROWS)  # a path runs on past the live cells above
@@ -215,7 +223,9 @@ def sweep(
 
 
 @kernel
-def narrow_pair(x: np.ndarray, y: np.ndarray, channels: int | None, radius: int, log: Any = None) -> float:
+def narrow_pair(
+    x: np.ndarray, y: np.ndarray, channels: int | None, variant: Any, radius: int, log: Any = None
+) -> float:
     """One pair in a band too narrow for a wavefront. Every lane does the same work."""
     lowest, highest = band_limits(len(x), len(y), radius)
     rows = len(x) + -len(x) % ROWS
@@ -226,4 +236,4 @@ def narrow_pair(x: np.ndarray, y: np.ndarray, channels: int | None, radius: int,
     store(notes, 2, splat(notes, lowest))
     store(notes, 3, splat(notes, highest - lowest))
     left, pruning = (padded, np.bool_(True), rows), (np.bool_(False), room[:1])
-    return cells[sweep(left, y.ravel(), len(y), channels, limits, notes, cells, pruning, log), 0]
+    return cells[sweep(left, y.ravel(), len(y), channels, variant, limits, notes, cells, pruning, log), 0]

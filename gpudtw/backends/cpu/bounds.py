@@ -1,9 +1,13 @@
-"""Envelopes and lower bounds. gpudtw/intervals.py describes their arrays."""
+"""Envelopes and lower bounds. gpudtw/intervals.py describes their arrays.
+
+A `variant` here is that of a cost without its penalty.
+"""
 
 from typing import Any
 
 import numpy as np
 
+from gpudtw.backends.cpu.cell import add_gap
 from gpudtw.backends.cpu.jit import inlined, kernel
 from gpudtw.backends.cpu.vectors import (
     lane_sum,
@@ -11,7 +15,6 @@ from gpudtw.backends.cpu.vectors import (
     load,
     load_alike,
     load_run,
-    multiply_add,
     scratch,
     smaller,
     splat,
@@ -66,7 +69,7 @@ def _slide_vectors(line: Any, suffixes: Any, count: int, spans: int) -> None:
 
 
 @kernel
-def gaps(x: np.ndarray, y: np.ndarray, capped: bool | None) -> np.ndarray:
+def gaps(x: np.ndarray, y: np.ndarray, capped: bool | None, variant: Any) -> np.ndarray:
     """Four x at a time, against one y in each lane."""
     lanes, steps, side = lanes_of(x), x.shape[2], lanes_of(x) // 2
     result, offsets = np.empty((len(x), len(y)), x.dtype), np.empty(lanes, np.int64)
@@ -85,7 +88,7 @@ def gaps(x: np.ndarray, y: np.ndarray, capped: bool | None) -> np.ndarray:
                     for lane in range(lanes):
                         block[plane * STEPS + k, lane] = y.flat[offsets[lane] + plane * steps + begin + k]
             for i in range(0, len(x), 4):
-                _add_gaps(x, i, begin, count, block, sums, capped)
+                _add_gaps(x, i, begin, count, block, sums, capped, variant)
         for i in range(len(x)):
             out = result[i, first:]
             for lane in range(min(lanes, len(out))):
@@ -94,16 +97,16 @@ def gaps(x: np.ndarray, y: np.ndarray, capped: bool | None) -> np.ndarray:
 
 
 @inlined
-def _add_gaps(x: Any, i: int, begin: int, count: int, block: Any, sums: Any, capped: bool | None) -> None:
+def _add_gaps(x: Any, i: int, begin: int, count: int, block: Any, sums: Any, capped: bool | None, variant: Any) -> None:
     steps, size, last = x.shape[2], x.shape[1] * x.shape[2], len(x) - 1
     at0, at1, at2, at3 = i * size, min(i + 1, last) * size, min(i + 2, last) * size, min(i + 3, last) * size
     sum0, sum1, sum2, sum3 = load(sums, i), load(sums, i + 1), load(sums, i + 2), load(sums, i + 3)
     for k in range(count):
         interval = load(block, k), load(block, STEPS + k)
-        sum0 = _add_gap(x, at0 + begin + k, steps, interval, sum0, capped)
-        sum1 = _add_gap(x, at1 + begin + k, steps, interval, sum1, capped)
-        sum2 = _add_gap(x, at2 + begin + k, steps, interval, sum2, capped)
-        sum3 = _add_gap(x, at3 + begin + k, steps, interval, sum3, capped)
+        sum0 = _add_step(x, at0 + begin + k, steps, interval, sum0, capped, variant)
+        sum1 = _add_step(x, at1 + begin + k, steps, interval, sum1, capped, variant)
+        sum2 = _add_step(x, at2 + begin + k, steps, interval, sum2, capped, variant)
+        sum3 = _add_step(x, at3 + begin + k, steps, interval, sum3, capped, variant)
     store(sums, i, sum0)
     store(sums, i + 1, sum1)
     store(sums, i + 2, sum2)
@@ -111,24 +114,24 @@ def _add_gaps(x: Any, i: int, begin: int, count: int, block: Any, sums: Any, cap
 
 
 @inlined
-def _add_gap(x: Any, at: int, steps: int, interval: Any, total: Any, capped: bool | None) -> Any:
+def _add_step(x: Any, at: int, steps: int, interval: Any, total: Any, capped: bool | None, variant: Any) -> Any:
     above, below = load_alike(x, at + steps) + interval[0], load_alike(x, at) + interval[1]
     if capped is not None:
         zero = splat(x, 0)
         above = zero - smaller(zero - above, load_alike(x, at + 2 * steps))
         below = zero - smaller(zero - below, load_alike(x, at + 3 * steps))
-    return add_overlap(above, below, total)
+    return add_overlap(above, below, total, variant)
 
 
 @inlined
-def add_overlap(above: Any, below: Any, total: Any) -> Any:
+def add_overlap(above: Any, below: Any, total: Any, variant: Any = None) -> Any:
     """One of two overlaps is negative where the intervals are apart."""
     gap = smaller(smaller(above, below), splat(total, 0))
-    return multiply_add(gap, gap, total)
+    return add_gap(variant, gap, total)
 
 
 @kernel
-def listed_gaps(x: np.ndarray, y: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+def listed_gaps(x: np.ndarray, y: np.ndarray, pairs: np.ndarray, variant: Any) -> np.ndarray:
     """The lanes run along time."""
     lanes, steps, result = lanes_of(x), x.shape[2], np.empty(len(pairs), x.dtype)
     for number in range(len(pairs)):
@@ -139,10 +142,10 @@ def listed_gaps(x: np.ndarray, y: np.ndarray, pairs: np.ndarray) -> np.ndarray:
                 load_run(x, i + steps + k) + load_run(y, j + k),
                 load_run(x, i + k) + load_run(y, j + steps + k),
             )
-            sums = add_overlap(above, below, sums)
+            sums = add_overlap(above, below, sums, variant)
         total = lane_sum(sums)
         for k in range(steps - steps % lanes, steps):
             gap = min(x.flat[i + steps + k] + y.flat[j + k], x.flat[i + k] + y.flat[j + steps + k], 0)
-            total += gap * gap
+            total += gap * gap if variant is None else -gap
         result[number] = total
     return result

@@ -7,7 +7,10 @@ from typing import Any
 
 from numba import njit
 
-_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+_FOLDER = Path(__file__).parent
+_SOURCES = b"".join(
+    path.read_bytes() for path in [*sorted(_FOLDER.glob("*.py")), _FOLDER.parent / "functions/geometry.py"]
+)
 _DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:12]
 
 

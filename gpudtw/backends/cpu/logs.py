@@ -8,6 +8,7 @@ The log's type decides what is kept, so a kernel without one compiles as if this
 - float (rows, columns): the last lane's costs. Rows of padding, which precede the table, land on its first.
 """
 
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -15,13 +16,14 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from gpudtw.backends.cpu.cell import emit_cheapest
 from gpudtw.backends.cpu.vectors import REGISTER_BITS, emit_splat
 
 LEAVES_DIAGONAL, GOES_LEFT = 2, 3
 
 
 @intrinsic
-def log_column(_: Any, row: Any, j: Any, before: Any, after: Any) -> Any:
+def log_column(_: Any, row: Any, j: Any, before: Any, after: Any, variant: Any) -> Any:
     """`before` and `after` are columns j - 1 and j: the cell above the four rows, then those in them."""
     kind = row[3] if len(row) > 3 else None
 
@@ -29,20 +31,18 @@ def log_column(_: Any, row: Any, j: Any, before: Any, after: Any) -> Any:
         if isinstance(kind, types.Array):
             log, i, begin = cgutils.unpack_tuple(builder, args[0])[3:]
             array = context.make_array(kind)(context, builder, log)
-            columns = [cgutils.unpack_tuple(builder, column) for column in args[2:]]
+            columns = [cgutils.unpack_tuple(builder, column) for column in args[2:4]]
             if kind.ndim == 3:
-                _store_moves(builder, array, i, builder.sub(args[1], begin), *columns)
+                cheapest = partial(emit_cheapest, builder, variant, args[4])
+                _store_moves(builder, cheapest, array, i, builder.sub(args[1], begin), *columns)
             else:
                 _store_costs(builder, array, i, args[1], columns[1])
         return context.get_dummy_value()
 
-    return types.void(row, types.intp, before, after), emit
+    return types.void(row, types.intp, before, after, variant), emit
 
 
-def _store_moves(builder: Any, array: Any, i: Any, j: Any, before: list[Any], after: list[Any]) -> None:
-    def least(a: Any, b: Any) -> Any:
-        return builder.select(builder.fcmp_ordered("<", a, b), a, b)
-
+def _store_moves(builder: Any, cheapest: Any, array: Any, i: Any, j: Any, before: list[Any], after: list[Any]) -> None:
     lanes = before[0].type.count
     packed = ir.VectorType(ir.IntType(8), lanes)
     # Mask registers can drive bytes. Without them, narrowing each comparison would cost more than it.
@@ -52,7 +52,7 @@ def _store_moves(builder: Any, array: Any, i: Any, j: Any, before: list[Any], af
     moves = emit_splat(builder, sign, lanes)
     for r in range(4):
         diagonal, up, left = before[r], after[r], before[r + 1]
-        best = least(least(diagonal, left), up) if r else least(least(diagonal, up), left)  # as the cell's own
+        best = cheapest(diagonal, left, up) if r else cheapest(diagonal, up, left)  # as the cell's own
         for bit, (a, b) in enumerate([(left, up), (best, diagonal)], 2 * r):
             flagged = builder.add(moves, ir.Constant(wide, [1 << bit] * lanes))
             moves = builder.select(builder.fcmp_ordered("<", a, b), flagged, moves)

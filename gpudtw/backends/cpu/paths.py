@@ -1,24 +1,26 @@
 """Warping paths on the CPU: a pair in each lane where there are many, otherwise a wavefront."""
 
+from typing import Any
+
 import numpy as np
 
 from gpudtw.backends import checkpoints
-from gpudtw.backends.cpu import (
+from gpudtw.backends.cpu import batched, tracing, wavefront
+from gpudtw.backends.cpu.cell import variant_of
+from gpudtw.backends.cpu.costs import (
     CELLS_BETWEEN_TICKS,
     MOST_SCRATCH_VECTORS,
-    batched,
     batching_pays,
     fields_of,
     frozen,
     series_of,
     small_pair,
-    tracing,
-    wavefront,
 )
 from gpudtw.backends.cpu.recurrence import ROWS
 from gpudtw.backends.cpu.vectors import lane_count
 from gpudtw.backends.protocol import Paths, Tick
 from gpudtw.batch import Batch, Tables
+from gpudtw.cost import Cost
 
 # A thread's. Fresh memory costs about as much as computing its cells again, so more would not be faster.
 MOST_MOVE_BYTES = 1 << 27
@@ -27,8 +29,8 @@ LEAST_WIDTH = 4  # columns a lane
 
 
 class CpuAligner:
-    def __init__(self, x: Batch, owners: np.ndarray, y: Batch) -> None:
-        self.x, self.owners, self.y = x, owners, y
+    def __init__(self, x: Batch, owners: np.ndarray, y: Batch, variant: Any) -> None:
+        self.x, self.owners, self.y, self.variant = x, owners, y, variant
         self.tables = tables = Tables.owned(x, owners, y)
         self.depth = None if x.channels == 1 else x.channels
         lanes = lane_count(x.values.dtype)
@@ -43,12 +45,13 @@ class CpuAligner:
         x, y, count = self.x, self.y, len(self.y)
         paths = Paths(np.empty(count, x.values.dtype), np.zeros((count, self.tables.rows + 1), np.int32))
         if self.in_lanes:
-            tracing.owned_paths(fields_of(x), self.owners, fields_of(y), self.depth, self.band, *paths)
+            tracing.owned_paths(fields_of(x), self.owners, fields_of(y), self.depth, self.variant, self.band, *paths)
             tick(count)
             return paths
         for pair, owner in enumerate(self.owners.tolist()):
             radius = int(max(x.radii[owner], y.radii[pair]))
-            paths.costs[pair] = pair_path(series_of(x, owner), series_of(y, pair), radius, paths.crossings[pair], tick)
+            both = series_of(x, owner), series_of(y, pair)
+            paths.costs[pair] = pair_path(*both, self.variant, radius, paths.crossings[pair], tick)
         return paths
 
     def matched_sums(self, crossings: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -58,23 +61,23 @@ class CpuAligner:
 
     def fill_table(self, table: np.ndarray, tick: Tick) -> None:
         x, y = frozen(series_of(self.x, 0)), frozen(series_of(self.y, 0))
-        batched.narrow_pair(x, y, self.depth, self.tables.radius, table)
+        batched.narrow_pair(x, y, self.depth, self.variant, self.tables.radius, table)
         tick(1)
 
 
-def small_pair_path(x: np.ndarray, y: np.ndarray, radius: int) -> tuple[float, np.ndarray | None]:
+def small_pair_path(x: np.ndarray, y: np.ndarray, radius: int, cost: Cost) -> tuple[float, np.ndarray | None]:
     """The cost and steps of two unchecked (time, channels) series; inf if they are long or their values need care."""
-    if (pair := small_pair(x, y, radius)) is None:
+    if (pair := small_pair(x, y, radius, cost)) is None:
         return np.inf, None
     crossings = np.zeros((1, len(x) + 1), np.int32)
-    cost = pair_path(*pair, radius, crossings[0], lambda _: None)
-    return cost, tracing.steps_of(crossings, np.array([len(x)]))[0]
+    total = pair_path(*pair, variant_of(cost), radius, crossings[0], lambda _: None)
+    return total, tracing.steps_of(crossings, np.array([len(x)]))[0]
 
 
-def pair_path(x: np.ndarray, y: np.ndarray, radius: int, crossings: np.ndarray, tick: Tick) -> float:
+def pair_path(x: np.ndarray, y: np.ndarray, variant: Any, radius: int, crossings: np.ndarray, tick: Tick) -> float:
     """Write one pair's crossings, and return its cost."""
     (n, channels), m, lanes = x.shape, len(y), lane_count(x.dtype)
-    pair = frozen(x), frozen(y), None if channels == 1 else channels, radius
+    pair = frozen(x), frozen(y), None if channels == 1 else channels, variant, radius
     # The rows may be the shorter series here, since the order decides ties. The plan then needs the band's width.
     width, strip_rows, ring_size = wavefront.plan(n, m, radius + max(0, m - n), channels, lanes)
     passes = strip_rows // ROWS + 1

@@ -1,25 +1,17 @@
 """The DTW recurrence on vectors, which both the batch and the wavefront kernels are built from.
 
 Series are padded at the front, so every lane ends in the same cell whatever its lengths. Padding
-costs 0 against padding and +inf against a sample, which draws each table's borders by itself.
+costs 0 against padding and more than any path against a sample, which draws each table's borders by itself.
 """
 
 from typing import Any
 
 import numpy as np
 
+from gpudtw.backends.cpu.cell import add_gap, cheapest
 from gpudtw.backends.cpu.jit import inlined
 from gpudtw.backends.cpu.logs import log_column
-from gpudtw.backends.cpu.vectors import (
-    infinite_outside,
-    load,
-    load_alike,
-    multiply_add,
-    padding,
-    smaller,
-    splat,
-    store,
-)
+from gpudtw.backends.cpu.vectors import infinite_outside, load, load_alike, padding, splat, store
 
 ROWS = 4  # a pass: a quarter of the loads and stores of one row at a time
 
@@ -47,11 +39,13 @@ def four_samples(x: Any, first: int, stride: int, alike: bool) -> Any:
 
 
 @inlined
-def four_rows(rows: Any, y: Any, channels: int | None, columns: Any, row: Any, edge: Any, band: Any) -> Any:
+def four_rows(
+    rows: Any, y: Any, channels: int | None, variant: Any, columns: Any, row: Any, edge: Any, band: Any
+) -> Any:
     """Advance four rows over some columns, and return the new edge.
 
     `rows` is (x, i, alike): the rows are steps i to i + 3 of x.
-    `channels` is None for one channel, which compiles to a kernel of its own.
+    `channels` is None for one channel, which compiles to a kernel of its own. So does each `variant`; see cell.py.
     `columns` is (begin, end, free_begin, free_end); the band is tested only outside the last two.
     `row` is (cells, read, write): the cell above column j is at j + read; the lowest goes to j + write.
     Three more items make it log the cells; see logs.py.
@@ -64,41 +58,41 @@ def four_rows(rows: Any, y: Any, channels: int | None, columns: Any, row: Any, e
     origin, lowest, span, slanted = band
     samples = four_samples(rows[0], rows[1], 1, rows[2])
     if channels is None and slanted:
-        edge = _column(_gaps(samples, load(y, begin)), begin, row, edge, 0, 0, None)
-        edge = _column(_gaps(samples, load(y, begin + 1)), begin + 1, row, edge, 0, 1, None)
-        edge = _column(_gaps(samples, load(y, begin + 2)), begin + 2, row, edge, 0, 2, None)
+        edge = _column(_gaps(samples, load(y, begin)), begin, row, edge, 0, 0, None, variant)
+        edge = _column(_gaps(samples, load(y, begin + 1)), begin + 1, row, edge, 0, 1, None, variant)
+        edge = _column(_gaps(samples, load(y, begin + 2)), begin + 2, row, edge, 0, 2, None, variant)
         for j in range(begin + 3, end - 3):
-            edge = _column(_gaps(samples, load(y, j)), j, row, edge, 0, 3, None)
-        edge = _column(_gaps(samples, load(y, end - 3)), end - 3, row, edge, 1, 3, None)
-        edge = _column(_gaps(samples, load(y, end - 2)), end - 2, row, edge, 2, 3, None)
-        return _column(_gaps(samples, load(y, end - 1)), end - 1, row, edge, 3, 3, None)
+            edge = _column(_gaps(samples, load(y, j)), j, row, edge, 0, 3, None, variant)
+        edge = _column(_gaps(samples, load(y, end - 3)), end - 3, row, edge, 1, 3, None, variant)
+        edge = _column(_gaps(samples, load(y, end - 2)), end - 2, row, edge, 2, 3, None, variant)
+        return _column(_gaps(samples, load(y, end - 1)), end - 1, row, edge, 3, 3, None, variant)
     while begin < end:
         if free_begin <= begin < free_end:
             until = min(end, free_end)
             for j in range(begin, until):
-                edge = _column(_terms(rows, samples, y, j, channels), j, row, edge, 0, 3, channels)
+                edge = _column(_terms(rows, samples, y, j, channels, variant), j, row, edge, 0, 3, channels, variant)
         else:
             until = min(end, free_begin) if begin < free_begin else end
             for j in range(begin, until):
-                terms = _terms(rows, samples, y, j, channels)
+                terms = _terms(rows, samples, y, j, channels, variant)
                 terms = (
                     infinite_outside(terms[0], j + origin, lowest, span),
                     infinite_outside(terms[1], j + origin - 1, lowest, span),
                     infinite_outside(terms[2], j + origin - 2, lowest, span),
                     infinite_outside(terms[3], j + origin - 3, lowest, span),
                 )
-                edge = _column(terms, j, row, edge, 0, 3, channels)
+                edge = _column(terms, j, row, edge, 0, 3, channels, variant)
         begin = until
     return edge
 
 
 @inlined
-def _terms(rows: Any, samples: Any, y: Any, j: int, channels: int | None) -> Any:
+def _terms(rows: Any, samples: Any, y: Any, j: int, channels: int | None, variant: Any) -> Any:
     if channels is None:
         return _gaps(samples, load(y, j))
     if rows[2]:  # decided here, outside the loop over channels
-        return _sum_channels(rows[0], rows[1], y, j, channels, True)
-    return _sum_channels(rows[0], rows[1], y, j, channels, False)
+        return _sum_channels(rows[0], rows[1], y, j, channels, variant, True)
+    return _sum_channels(rows[0], rows[1], y, j, channels, variant, False)
 
 
 @inlined
@@ -107,32 +101,32 @@ def _gaps(samples: Any, sample: Any) -> Any:
 
 
 @inlined
-def _sum_channels(x: Any, i: int, y: Any, j: int, channels: int, alike: bool) -> Any:
+def _sum_channels(x: Any, i: int, y: Any, j: int, channels: int, variant: Any, alike: bool) -> Any:
     sum0 = sum1 = sum2 = sum3 = splat(x, 0)
     for c in range(channels):
         gaps = _gaps(four_samples(x, i * channels + c, channels, alike), load(y, j * channels + c))
-        sum0, sum1 = multiply_add(gaps[0], gaps[0], sum0), multiply_add(gaps[1], gaps[1], sum1)
-        sum2, sum3 = multiply_add(gaps[2], gaps[2], sum2), multiply_add(gaps[3], gaps[3], sum3)
+        sum0, sum1 = add_gap(variant, gaps[0], sum0), add_gap(variant, gaps[1], sum1)
+        sum2, sum3 = add_gap(variant, gaps[2], sum2), add_gap(variant, gaps[3], sum3)
     return sum0, sum1, sum2, sum3
 
 
 @inlined
-def _column(terms: Any, j: int, row: Any, edge: Any, first: int, last: int, channels: int | None) -> Any:
+def _column(terms: Any, j: int, row: Any, edge: Any, first: int, last: int, channels: int | None, variant: Any) -> Any:
     """Rows `first` to `last` of column j. A term is a gap for one channel, and a cost for several."""
     cells, read, write = row[0], row[1], row[2]
     up, infinity = load(cells, j + read), splat(cells, np.inf)
-    new0 = _cell(terms[0], edge[0], up, edge[1], channels) if first <= 0 else infinity
-    new1 = _cell(terms[1], edge[1], edge[2], new0, channels) if first <= 1 <= last else infinity
-    new2 = _cell(terms[2], edge[2], edge[3], new1, channels) if first <= 2 <= last else infinity
-    new3 = _cell(terms[3], edge[3], edge[4], new2, channels) if last == 3 else infinity
+    new0 = _cell(terms[0], edge[0], up, edge[1], channels, variant) if first <= 0 else infinity
+    new1 = _cell(terms[1], edge[1], edge[2], new0, channels, variant) if first <= 1 <= last else infinity
+    new2 = _cell(terms[2], edge[2], edge[3], new1, channels, variant) if first <= 2 <= last else infinity
+    new3 = _cell(terms[3], edge[3], edge[4], new2, channels, variant) if last == 3 else infinity
     store(cells, j + write, new3)
-    log_column(row, j, edge, (up, new0, new1, new2, new3))
+    log_column(row, j, edge, (up, new0, new1, new2, new3), variant)
     return up, new0, new1, new2, new3
 
 
 @inlined
-def _cell(term: Any, diagonal: Any, earlier: Any, latest: Any, channels: int | None) -> Any:
-    best = smaller(smaller(diagonal, earlier), latest)
+def _cell(term: Any, diagonal: Any, earlier: Any, latest: Any, channels: int | None, variant: Any) -> Any:
+    best = cheapest(variant, diagonal, earlier, latest)
     if channels is None:
-        return multiply_add(term, term, best)
+        return add_gap(variant, term, best)
     return term + best

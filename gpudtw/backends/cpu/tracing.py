@@ -13,7 +13,7 @@ from gpudtw.backends.cpu.vectors import as_integers, lanes_of, scratch
 
 @kernel
 def owned_paths(
-    x: Any, owners: np.ndarray, y: Any, channels: int | None, band: int, costs: Any, crossings: Any
+    x: Any, owners: np.ndarray, y: Any, channels: int | None, variant: Any, band: int, costs: Any, crossings: Any
 ) -> None:
     """Align x[owners[p]] with y[p], one pair in each lane. No vector spans more than `band` diagonals."""
     lanes, depth = lanes_of(costs), x[0].shape[1]
@@ -37,7 +37,7 @@ def owned_paths(
             batched.pack_lanes(x, notes[0], rows, x_block, ends)
         batched.pack_lanes(y, notes[1], columns, y_block, ends)
         left, pruning = (x_block, alike, rows), (np.bool_(False), cells[:1])
-        last = batched.sweep(left, y_block, columns, channels, limits, notes, cells, pruning, moves)
+        last = batched.sweep(left, y_block, columns, channels, variant, limits, notes, cells, pruning, moves)
 
         for lane in range(count):
             pair = first + lane
@@ -76,14 +76,23 @@ def _move(four: int, i: int) -> Any:
 
 @kernel
 def record_strips(
-    x: Any, y: Any, channels: int | None, radius: int, width: int, begin: int, bottom: int, ring: Any, moves: Any
+    x: Any,
+    y: Any,
+    channels: int | None,
+    variant: Any,
+    radius: int,
+    width: int,
+    begin: int,
+    bottom: int,
+    ring: Any,
+    moves: Any,
 ) -> float:
     """As `wavefront.sweep_strips`, for as many strips as `moves` has room for, and the rows above `bottom`."""
     room, cost = scratch(width * (x.shape[1] + 1) + ROWS * x.shape[1] + 2, ring), np.inf
     limits = band_limits(len(x), len(y), radius)
     for strip in range(len(moves)):
         left = begin + strip * width * lanes_of(ring)
-        cost = wavefront.sweep_strip(x, y, channels, limits, left, width, ring, room, moves[strip], bottom)
+        cost = wavefront.sweep_strip(x, y, channels, variant, limits, left, width, ring, room, moves[strip], bottom)
     return cost
 
 

@@ -51,6 +51,19 @@ def emit_splat(builder: Any, scalar: Any, count: int) -> Any:
     return _shuffle(builder, builder.insert_element(empty, scalar, _INT32(0)), empty, [0] * count)
 
 
+def emit_smaller(builder: Any, a: Any, b: Any) -> Any:
+    # Compare and select is one instruction; llvm.minnum adds NaN fix-ups.
+    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+
+
+def emit_call(builder: Any, name: str, *vectors: Any) -> Any:
+    """One of LLVM's own functions on float vectors."""
+    kind = vectors[0].type
+    name = f"llvm.{name}.v{kind.count}{kind.element.intrinsic_name}"
+    function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind] * len(vectors)), name)
+    return builder.call(function, vectors)
+
+
 @intrinsic
 def lanes_of(_: Any, array: Any) -> Any:
     """The lanes in a vector of the array's elements, as a constant."""
@@ -150,8 +163,7 @@ def last_lane(_: Any, vector: Any) -> Any:
 
 @intrinsic
 def smaller(_: Any, a: Any, b: Any) -> Any:
-    # Compare and select is one instruction; llvm.minnum adds NaN fix-ups.
-    return a(a, a), lambda _, builder, __, args: builder.select(builder.fcmp_ordered("<", *args), *args)
+    return a(a, a), lambda _, builder, __, args: emit_smaller(builder, *args)
 
 
 @intrinsic
@@ -201,12 +213,7 @@ def lane_sum(_: Any, vector: Any) -> Any:
 
 @intrinsic
 def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        name, kind = f"llvm.fmuladd.v{a.count}f{a.dtype.bitwidth}", args[0].type
-        function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind] * 3), name)
-        return builder.call(function, args)
-
-    return a(a, a, a), emit
+    return a(a, a, a), lambda _, builder, __, args: emit_call(builder, "fmuladd", *args)
 
 
 @intrinsic

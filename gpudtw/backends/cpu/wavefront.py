@@ -47,13 +47,13 @@ def plan(rows: int, columns: int, radius: int, channels: int, lanes: int) -> tup
 
 
 @kernel
-def whole_pair(x: np.ndarray, y: np.ndarray, channels: int | None, radius: int) -> float:
+def whole_pair(x: np.ndarray, y: np.ndarray, channels: int | None, variant: Any, radius: int) -> float:
     if len(x) < len(y):
         x, y = y, x
     width, _, ring_size = plan(len(x), len(y), radius, x.shape[1], lanes_of(x))
     strip = width * lanes_of(x)
     ring = np.empty(ring_size, x.dtype)
-    return sweep_strips(x, y, channels, radius, width, -len(y) // strip * strip, np.intp(0), ring)
+    return sweep_strips(x, y, channels, variant, radius, width, -len(y) // strip * strip, np.intp(0), ring)
 
 
 @kernel
@@ -61,6 +61,7 @@ def sweep_strips(
     x: np.ndarray,
     y: np.ndarray,
     channels: int | None,
+    variant: Any,
     radius: int,
     width: int,
     begin: int,
@@ -75,7 +76,7 @@ def sweep_strips(
     room = scratch(width * (depth + 1) + ROWS * depth + 2, ring)
     cost = np.inf
     for left in range(begin, end, width * lanes):
-        cost = sweep_strip(x, y, channels, band_limits(n, m, radius), left, width, ring, room)
+        cost = sweep_strip(x, y, channels, variant, band_limits(n, m, radius), left, width, ring, room)
     return cost
 
 
@@ -84,6 +85,7 @@ def sweep_strip(
     x: Any,
     y: Any,
     channels: int | None,
+    variant: Any,
     limits: Any,
     left: int,
     width: int,
@@ -128,6 +130,7 @@ def sweep_strip(
             (x_block, 0, np.bool_(False)),
             y_block,
             channels,
+            variant,
             (0, width, 0, width if free else 0),
             (cells, 0, 0, log, i - top, 0),
             (corner, left0, left1, left2, left3),

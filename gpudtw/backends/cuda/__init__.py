@@ -10,9 +10,10 @@ from gpudtw.arrays import Array, Home
 from gpudtw.backends.cuda import costs, nearest, soft
 from gpudtw.backends.cuda.cards import WARPS_A_BLOCK, Card
 from gpudtw.backends.cuda.paths import CudaAligner
-from gpudtw.backends.cuda.source import instance
-from gpudtw.backends.protocol import Form, Query, Tick, TileLimits
+from gpudtw.backends.cuda.source import ABSOLUTE, instance, variant_of
+from gpudtw.backends.protocol import Aligner, Form, Query, Tick, TileLimits
 from gpudtw.batch import Batch, Layout
+from gpudtw.cost import SQUARED, Cost
 from gpudtw.softness import Derivatives
 
 GAP_TILE = 64  # as in kernels/gaps.cu
@@ -22,21 +23,24 @@ MOST_STREAMS = 6  # enough to keep the card busy while other threads transfer an
 class CudaBackend:
     """With `resident` input, work is queued on the caller's stream. Otherwise each thread has its own."""
 
-    def __init__(self, card: Card, resident: bool) -> None:
-        self.card, self.resident = card, resident
+    def __init__(self, card: Card, resident: bool, cost: Cost = SQUARED) -> None:
+        self.card, self.resident, self.cost = card, resident, cost
         self.name = f"cuda:{card.index} ({card.name})"
         self.xp = card.cupy
         self._queued: list[Any] = []
 
+    def cell_rate(self, dtype: np.dtype, channels: int) -> float:
+        return self.card.cell_rate(dtype, channels)
+
     def tile_limits(self, dtype: np.dtype, channels: int) -> TileLimits:
-        rate = self.card.cell_rate(dtype, channels)
+        rate = self.cell_rate(dtype, channels)
         seconds, block_bytes, side_bytes = (0.2, 1 << 27, 1 << 29) if self.resident else (0.06, 1 << 24, 1 << 22)
         pairs, values = (min(size, self.card.memory // 128) // dtype.itemsize for size in (block_bytes, side_bytes))
         return TileLimits(rate * 1e-3, rate * seconds, pairs, values // channels, 2)
 
     def search_limits(self, dtype: np.dtype, channels: int) -> TileLimits:
         room = min(1 << 29, self.card.memory // 128) // dtype.itemsize
-        return TileLimits(self.card.cell_rate(dtype, channels) * 5e-3, np.inf, room, room // 16 // channels, 1)
+        return TileLimits(self.cell_rate(dtype, channels) * 5e-3, np.inf, room, room // 16 // channels, 1)
 
     def threads(self, allowed: int) -> int:
         return 1 if self.resident else min(allowed, MOST_STREAMS)
@@ -44,7 +48,7 @@ class CudaBackend:
     @contextmanager
     def session(self) -> Iterator["CudaBackend"]:
         with nullcontext() if self.resident else self.card.own_stream():
-            yield CudaBackend(self.card, resident=True)
+            yield type(self)(self.card, True, self.cost)
 
     @contextmanager
     def tile(self) -> Iterator[None]:
@@ -61,10 +65,10 @@ class CudaBackend:
         return self.card.cupy.asarray(array)
 
     def costs(self, x: Batch, y: Batch, layout: Layout, tick: Tick, cutoffs: Array = None) -> Array:
-        return costs.costs(self.card, x, y, layout, tick, cutoffs)
+        return costs.costs(self.card, self.cost, x, y, layout, tick, cutoffs)
 
     def listed_costs(self, x: Batch, y: Batch, pairs: Array, tick: Tick, cutoffs: Array = None) -> Array:
-        return costs.listed_costs(self.card, x, y, pairs, tick, cutoffs)
+        return costs.listed_costs(self.card, self.cost, x, y, pairs, tick, cutoffs)
 
     def sliding_max(self, values: Array, reach: int) -> Array:
         steps, result = values.shape[-1], self.xp.empty(values.shape, values.dtype)
@@ -78,13 +82,14 @@ class CudaBackend:
         result, side = self.xp.empty((len(x), len(y)), x.dtype), GAP_TILE
         blocks = -(-len(x) // side) * -(-len(y) // side)
         arguments = x, len(x), y, len(y), np.int64(y.size // len(y) // 2), result
-        self.card.launch(instance("gaps", x.dtype, x.shape[1] == 4), blocks * WARPS_A_BLOCK, *arguments)
+        kernel = instance("gaps", x.dtype, x.shape[1] == 4, variant_of(self.cost) & ABSOLUTE)
+        self.card.launch(kernel, blocks * WARPS_A_BLOCK, *arguments)
         return result
 
     def listed_gaps(self, x: Array, y: Array, pairs: Array) -> Array:
         result = self.xp.empty(len(pairs), x.dtype)
         arguments = x, y, np.int64(y.size // len(y) // 2), pairs, len(pairs), result
-        self.card.launch(instance("listed_gaps", x.dtype), len(pairs), *arguments)
+        self.card.launch(instance("listed_gaps", x.dtype, variant_of(self.cost) & ABSOLUTE), len(pairs), *arguments)
         return result
 
     def keep_nearest(self, best: Array, indices: Array, rows: Array, columns: Array, distances: Array) -> None:
@@ -133,5 +138,5 @@ class CudaBackend:
         soft.soft(self.card, x, y, layout, gamma, home.on(self.card.index), values, wanted)
         tick(layout.count(len(x), len(y)))
 
-    def aligner(self, x: Batch, owners: np.ndarray, y: Batch) -> CudaAligner:
-        return CudaAligner(self.card, x, owners, y)
+    def aligner(self, x: Batch, owners: np.ndarray, y: Batch) -> Aligner:
+        return CudaAligner(self.card, self.cost, x, owners, y)

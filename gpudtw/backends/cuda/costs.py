@@ -8,9 +8,10 @@ from gpudtw.arrays import Array
 from gpudtw.backends.cuda import plans
 from gpudtw.backends.cuda.cards import WARPS_A_BLOCK, Card
 from gpudtw.backends.cuda.plans import CHUNK, ROWS, Plan
-from gpudtw.backends.cuda.source import instance
+from gpudtw.backends.cuda.source import instance, variant_of
 from gpudtw.backends.protocol import Query, Tick
 from gpudtw.batch import Batch, Layout, Tables
+from gpudtw.cost import SQUARED, Cost
 
 ENTRY = np.dtype([("start", np.int64), ("length", np.int32), ("radius", np.int32)])
 LISTED = 3  # the layout after those of `Layout`
@@ -43,17 +44,17 @@ def pack(card: Card, batch: Batch) -> Packed:
     return packed
 
 
-def costs(card: Card, x: Batch, y: Batch, layout: Layout, tick: Tick, cutoffs: Array = None) -> Array:
+def costs(card: Card, cost: Cost, x: Batch, y: Batch, layout: Layout, tick: Tick, cutoffs: Array = None) -> Array:
     shape = (len(x),) if layout is Layout.MATCHED else (len(x), len(y))
     result = (card.cupy.zeros if layout is Layout.TRIANGLE else card.cupy.empty)(shape, x.values.dtype)
     pairs = layout, card.cupy.empty(0, np.int32)
-    return _fill(card, result, x, pack(card, y), pairs, Tables.between(layout, x, y), tick, cutoffs)
+    return _fill(card, cost, result, x, pack(card, y), pairs, Tables.between(layout, x, y), tick, cutoffs)
 
 
-def listed_costs(card: Card, x: Batch, y: Batch, pairs: Array, tick: Tick, cutoffs: Array) -> Array:
+def listed_costs(card: Card, cost: Cost, x: Batch, y: Batch, pairs: Array, tick: Tick, cutoffs: Array) -> Array:
     tables = Tables.between(Layout.RECTANGLE, x, y)._replace(pairs=len(pairs))
     result = card.cupy.empty(len(pairs), x.values.dtype)
-    return _fill(card, result, x, pack(card, y), (LISTED, pairs), tables, tick, cutoffs)
+    return _fill(card, cost, result, x, pack(card, y), (LISTED, pairs), tables, tick, cutoffs)
 
 
 def stretch_costs(card: Card, planes: Array, starts: Array, query: Query, cutoff: float, tick: Tick) -> Array:
@@ -65,7 +66,7 @@ def stretch_costs(card: Card, planes: Array, starts: Array, query: Query, cutoff
     arguments = planes, *planes.shape, starts, count, tables.rows, tables.radius, query.normalize, *packed
     card.launch(instance("pack_stretches", planes.dtype), count * x.channels, *arguments)
     pairs = Layout.RECTANGLE, cupy.empty(0, np.int32)
-    return _fill(card, cupy.empty(count, planes.dtype), x, packed, pairs, tables, tick, cupy.full(1, cutoff))
+    return _fill(card, SQUARED, cupy.empty(count, planes.dtype), x, packed, pairs, tables, tick, cupy.full(1, cutoff))
 
 
 def _plane_size(length: Any) -> Any:
@@ -73,7 +74,15 @@ def _plane_size(length: Any) -> Any:
 
 
 def _fill(
-    card: Card, result: Array, x: Batch, y: Packed, pairs: tuple[int, Array], tables: Tables, tick: Tick, cutoffs: Array
+    card: Card,
+    cost: Cost,
+    result: Array,
+    x: Batch,
+    y: Packed,
+    pairs: tuple[int, Array],
+    tables: Tables,
+    tick: Tick,
+    cutoffs: Array,
 ) -> Array:
     if x.channels > 1:  # see Job::pair in kernels/pairs.cuh
         tables = tables._replace(rows=tables.columns, columns=tables.rows)
@@ -81,10 +90,11 @@ def _fill(
     limits = False, result
     if cutoffs is not None:
         limits = True, card.cupy.ascontiguousarray(card.cupy.broadcast_to(cutoffs, result.shape))
-    job = *pack(card, x), *y, x.channels, layout, len(y.entries), tables.pairs, listed, *limits, result
+    sides = *pack(card, x), *y, x.channels, cost.penalty_in(result.dtype)
+    job = *sides, layout, len(y.entries), tables.pairs, listed, *limits, result
     # Planned for a round number of pairs, so that lists of similar sizes share a plan.
     rough = tables._replace(pairs=tables.pairs & -(1 << max(0, tables.pairs.bit_length() - 3)))
-    plan = plans.choose(rough, result.dtype, x.channels, card.multiprocessors)
+    plan = plans.choose(rough, result.dtype, x.channels, card.multiprocessors, variant_of(cost))
     _LAUNCHERS[plan.family](card, plan, tables, job, tick)
     return result
 

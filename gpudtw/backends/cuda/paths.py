@@ -12,9 +12,10 @@ from gpudtw.backends.cuda.cards import Card
 from gpudtw.backends.cuda.costs import LAUNCHES_BETWEEN_TICKS, pack, ring_length
 from gpudtw.backends.cuda.path_plans import PathPlan
 from gpudtw.backends.cuda.plans import ROWS
-from gpudtw.backends.cuda.source import instance
+from gpudtw.backends.cuda.source import instance, variant_of
 from gpudtw.backends.protocol import Paths, Tick
 from gpudtw.batch import Batch, Tables
+from gpudtw.cost import Cost
 
 SUMMING_THREADS = 4096  # a multiprocessor: more than it can hold, since they mostly wait for memory
 LEAST_PAIRS_A_THREAD = 4
@@ -22,8 +23,9 @@ TABLE_WIDTH, TABLE_HEIGHT = 8, 256
 
 
 class CudaAligner:
-    def __init__(self, card: Card, x: Batch, owners: np.ndarray, y: Batch) -> None:
+    def __init__(self, card: Card, cost: Cost, x: Batch, owners: np.ndarray, y: Batch) -> None:
         self.card, self.x, self.y, self.dtype = card, x, pack(card, y), x.values.dtype
+        self.variant, self.penalty = variant_of(cost), cost.penalty_in(self.dtype)
         self.tables = Tables.owned(x, owners, y)
         self.budget = min(path_plans.MOST_MOVE_BYTES, card.memory // 16)
         self.plan = path_plans.choose(self.tables, self.dtype, x.channels, card.multiprocessors, self.budget)
@@ -66,7 +68,7 @@ class CudaAligner:
     def _job(self, x: Any, pairs: slice, costs: Array) -> tuple[Any, ...]:
         """OWNED_PARAMETERS of kernels/logs.cuh."""
         y, count = (self.y.samples, self.y.entries[pairs]), pairs.stop - pairs.start
-        return *x, self.owners[pairs], *y, self.x.channels, count, costs[pairs]
+        return *x, self.owners[pairs], *y, self.x.channels, self.penalty, count, costs[pairs]
 
     def _trace_pairs(self, job: tuple[Any, ...], panel: int, moves: Array, crossings: Array, tick: Tick) -> None:
         card, plan, tables, count = self.card, self.plan, self.tables, len(crossings)
@@ -92,7 +94,7 @@ class CudaAligner:
         ring_rows = min(tables.rows, 2 * tables.width + plan.strip_columns)
         ring_size, warps = ring_length(ring_rows, plan.group) * (plan.strips > 1), -(-count * plan.group // 32)
         rings = card.cupy.empty(warps * 32 // plan.group * ring_size, self.dtype)
-        kernel = instance("record_strips", self.dtype, plan.width, self.x.channels > 1)
+        kernel = instance("record_strips", self.dtype, plan.width, self.x.channels > 1, self.variant)
         card.launch(kernel, warps, *job, plan.group, plan.strips, rings, ring_size, moves, plan.steps)
         walk(range(plan.strips))
 
@@ -103,7 +105,7 @@ class CudaAligner:
         left, right = ((strip - plan.strips) * plan.strip_columns for strip in (strips.start, strips.stop))
         top, bottom = max(-tables.rows, left - tables.width) & -ROWS, min(0, right + tables.width + ROWS)
         fronts = card.cupy.empty(count * len(strips) * 32 * (plan.width + ROWS + 1), self.dtype)
-        kernel = instance(family, self.dtype, plan.width, self.x.channels > 1)
+        kernel = instance(family, self.dtype, plan.width, self.x.channels > 1, self.variant)
         for launch in range(path_plans.relay_launches(bottom - top, len(strips), plan.height)):
             if launch % LAUNCHES_BETWEEN_TICKS == LAUNCHES_BETWEEN_TICKS - 1:
                 card.cupy.cuda.get_current_stream().synchronize()  # a long queue would outlast Ctrl-C

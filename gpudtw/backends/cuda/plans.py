@@ -50,13 +50,15 @@ def shapes(dtype: np.dtype, multichannel: bool) -> Shapes:
 
 
 @lru_cache(maxsize=1024)
-def choose(tables: Tables, dtype: np.dtype, channels: int, multiprocessors: int) -> Plan:
-    return min(candidates(tables, dtype, channels, multiprocessors))[1]
+def choose(tables: Tables, dtype: np.dtype, channels: int, multiprocessors: int, variant: int) -> Plan:
+    return min(candidates(tables, dtype, channels, multiprocessors, variant))[1]
 
 
-def candidates(tables: Tables, dtype: np.dtype, channels: int, multiprocessors: int) -> Iterator[tuple[float, Plan]]:
+def candidates(
+    tables: Tables, dtype: np.dtype, channels: int, multiprocessors: int, variant: int
+) -> Iterator[tuple[float, Plan]]:
     """Every plan that can do the job, with the clocks it should take."""
-    planner = _Planner(tables, dtype, channels, multiprocessors)
+    planner = _Planner(tables, dtype, channels, multiprocessors, variant)
     yield from planner.strips()
     if tables.banded:
         yield from planner.band()
@@ -65,8 +67,8 @@ def candidates(tables: Tables, dtype: np.dtype, channels: int, multiprocessors: 
 
 
 class _Planner:
-    def __init__(self, tables: Tables, dtype: np.dtype, channels: int, multiprocessors: int) -> None:
-        self.tables, self.dtype, self.multichannel = tables, dtype, channels > 1
+    def __init__(self, tables: Tables, dtype: np.dtype, channels: int, multiprocessors: int, variant: int) -> None:
+        self.tables, self.dtype, self.multichannel, self.variant = tables, dtype, channels > 1, variant
         self.shapes, self.schedulers = shapes(dtype, channels > 1), SCHEDULERS * multiprocessors
         self.cell = (4.1 if dtype.itemsize == 4 else 11.5) * (1 + 0.8 * channels if channels > 1 else 1)
         self.fitted = tables.pairs * tables.cells > WORTH_COMPILING and tables.spread == 1
@@ -85,7 +87,7 @@ class _Planner:
         for width in self.shapes.strips:
             if not self.fitted and width not in (8, 16, 24, 32):
                 continue
-            kernel = instance("strips", self.dtype, width, self.multichannel, tables.banded)
+            kernel = instance("strips", self.dtype, width, self.multichannel, tables.banded, self.variant)
             for group in GROUPS:
                 strip = width * group
                 strips, rows = -(-tables.columns // strip), min(tables.rows, tables.width + strip)
@@ -108,14 +110,14 @@ class _Planner:
             if alike and self.fitted:
                 beside = (below - 1, below + tables.width)
                 walls = sum({1 << diagonal % width for diagonal in beside if 0 <= diagonal < group * width})
-            kernel = instance("band", self.dtype, width, steps, self.multichannel, walls)
+            kernel = instance("band", self.dtype, width, steps, self.multichannel, walls, self.variant)
             step = width * (self.cell + 1 / steps + 0.5 * (walls == ANY_WALLS)) + 4 + 4 * shuffles
             clocks = ((tables.rows + tables.columns) / 2 + steps) * step + 6 * width + 150
             yield self.clocks(clocks, self.warps(group)), Plan("band", kernel, width, group)
 
     def relay(self) -> Iterator[tuple[float, Plan]]:
         tables, width = self.tables, self.shapes.relay
-        kernel = instance("relay", self.dtype, width, self.multichannel, tables.banded)
+        kernel = instance("relay", self.dtype, width, self.multichannel, tables.banded, self.variant)
         for height in (128, 256, 512, 1024, 2048):
             strips, launches = relay_schedule(tables, width, height)
             busy = min(strips, 1 + min(tables.rows, tables.width) // (height + 32 * ROWS))

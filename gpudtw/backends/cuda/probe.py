@@ -9,6 +9,7 @@ from gpudtw import gpu_library
 from gpudtw.backends.cuda.cards import Card
 from gpudtw.backends.cuda.costs import costs
 from gpudtw.batch import Batch, Layout
+from gpudtw.cost import SQUARED
 
 # Keyed by process too: a child of a fork cannot use its parent's CUDA context.
 _verdicts: dict[tuple[Any, int, int], Card | Exception] = {}
@@ -59,7 +60,7 @@ def _tested(card: Card) -> Card:
         values = card.cupy.asarray(np.array([0, 1, 2, 3, 4, 5, 0, 5], np.float32).reshape(-1, 1))
         lengths = np.array([6, 2])
         both = Batch(values, np.array([0, 6]), lengths, lengths)
-        cost = costs(card, both, both, Layout.TRIANGLE, lambda _: None).get()[0, 1]
+        cost = costs(card, SQUARED, both, both, Layout.TRIANGLE, lambda _: None).get()[0, 1]
     if cost != 10:
         raise RuntimeError(f"a test launch gave {cost} instead of 10")
     return card

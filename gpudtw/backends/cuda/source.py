@@ -6,9 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
+from gpudtw.cost import Cost
+
 _PACKAGE = Path(__file__).parents[2]
 FOLDER = _PACKAGE / "kernels" if (_PACKAGE / "kernels").is_dir() else _PACKAGE.parent / "kernels"
 COMPILER_OPTIONS = ("--std=c++17",)
+ABSOLUTE, PENALISED = 1, 2  # as in kernels/cell.cuh
+
+
+def variant_of(cost: Cost) -> int:
+    return ABSOLUTE * cost.absolute | PENALISED * (cost.penalty > 0)
 
 
 def instance(family: str, dtype: np.dtype, *parameters: int | bool) -> str:

@@ -1,0 +1,116 @@
+"""Compiles the caller's point cost for the CPU, once a process, and says what is wrong with it."""
+
+import re
+import threading
+import warnings
+from dataclasses import dataclass
+from functools import cache
+from types import FunctionType
+from typing import Any, NoReturn
+
+import numpy as np
+from numba import cfunc, from_dtype, njit, types
+from numba.core.errors import NumbaPerformanceWarning
+from numba.extending import intrinsic
+
+from gpudtw.backends.cpu.costs import frozen
+from gpudtw.backends.cpu.jit import inlined
+from gpudtw.backends.functions import geometry
+from gpudtw.cost_function import ALLOWED, CostFunction
+
+COMPILING = threading.RLock()  # or each thread of a call would compile
+accepted = inlined(geometry.accepted)
+
+
+@dataclass(frozen=True)
+class Compiled:
+    name: str
+    python: FunctionType  # what was compiled
+    one: Any  # Numba's dispatcher, for one pair of points
+    loop: Any  # a C function of (x's points, y's points, count, costs), which writes NaN for a bad cost
+
+    def refuse(self, a: np.ndarray, b: np.ndarray) -> NoReturn:
+        """For two points whose cost was bad."""
+        points = " and ".join(np.array2string(point, separator=", ", threshold=8) for point in (a, b))
+        try:
+            cost = self.one(frozen(a), frozen(b))
+        except Exception as error:
+            raise ValueError(f"The cost {self.name} raised {error!r} for the points {points}.") from error
+        found = "NaN or a negative number" if cost >= 0 else cost  # a GPU may round otherwise
+        raise ValueError(f"The cost {self.name} gave {found} for the points {points}. A point cost must be 0 or more.")
+
+
+def compiled(function: Any, dtype: np.dtype, channels: int) -> Compiled:
+    with COMPILING:
+        return _compiled(function, dtype, channels)
+
+
+def least_accepted(dtype: np.dtype) -> float:
+    return -geometry.ROUNDING * float(np.finfo(dtype).eps)
+
+
+def first_cause(error: Exception) -> str:
+    """The line of a compiler's long message that names the fault."""
+    lines = (line.strip() for line in re.sub(r"\x1b\[[0-9;]*m", "", str(error)).splitlines())
+    cause = next((line for line in lines if line and not line.startswith("Failed in")), type(error).__name__)
+    return cause[:160].rstrip(".:")
+
+
+@cache
+def _compiled(function: CostFunction, dtype: np.dtype, channels: int) -> Compiled:
+    one = _for_one_pair(function.python, function.name, dtype)
+    try:
+        one(*[frozen(np.ones(channels, dtype))] * 2)
+    except IndexError as error:  # a GPU would read past the point instead
+        raise ValueError(
+            f"The cost {function.name} reads past the end of a point: the series have {channels} channel(s)."
+        ) from error
+    except Exception:
+        pass  # these points may be outside its domain
+    return Compiled(function.name, function.python, one, _loop(one, dtype, channels))
+
+
+def _for_one_pair(python: FunctionType, name: str, dtype: np.dtype) -> Any:
+    point = _point_type(dtype)
+    try:
+        with warnings.catch_warnings(action="ignore", category=NumbaPerformanceWarning):
+            one = njit(forceinline=True, boundscheck=True, error_model="numpy")(python)
+            returned = one.get_call_template((point, point), {}) and one.nopython_signatures[0].return_type
+    except Exception as error:
+        raise TypeError(f"Numba cannot compile the cost {name}: {first_cause(error)}. {ALLOWED}") from error
+    if not isinstance(returned, types.Float | types.Integer | types.Boolean):
+        raise TypeError(f"The cost {name} returns {returned}. {ALLOWED}")
+    return one
+
+
+def _point_type(dtype: np.dtype) -> Any:
+    return types.Array(from_dtype(dtype), 1, "C", readonly=True)
+
+
+def _loop(one: Any, dtype: np.dtype, channels: int) -> Any:
+    """The number of channels is a constant, so that loops over them unroll and bounds checks fold away."""
+    point_type, pointer, least = _point_type(dtype), types.CPointer(from_dtype(dtype)), least_accepted(dtype)
+    result = one.overloads[point_type, point_type]
+
+    @intrinsic
+    def cost_at(_: Any, x: Any, y: Any, number: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            size, itemsize = (context.get_constant(types.intp, value) for value in (channels, dtype.itemsize))
+            points = [context.make_array(point_type)(context, builder) for _ in range(2)]
+            for point, first in zip(points, args, strict=False):
+                data = builder.gep(first, [builder.mul(args[2], size)])
+                context.populate_array(point, data, [size], [itemsize], itemsize, None)
+            context.add_linking_libs([result.library])
+            values = [point._getvalue() for point in points]
+            status, cost = context.call_internal_no_propagate(builder, result.fndesc, result.signature, values)
+            cost = context.cast(builder, cost, result.signature.return_type, types.float64)
+            return builder.select(status.is_error, cost.type(np.nan), cost)
+
+        return types.float64(x, y, number), emit
+
+    @cfunc(types.void(pointer, pointer, types.intp, pointer))
+    def loop(x: Any, y: Any, count: int, costs: Any) -> None:
+        for number in range(count):
+            costs[number] = accepted(cost_at(x, y, number), least)
+
+    return loop

@@ -1,0 +1,135 @@
+"""Sweeps on a GPU: numba.cuda compiles the kernel, and CuPy launches it on its own memory and stream."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from gpudtw import gpu_library
+from gpudtw.arrays import Array
+from gpudtw.backends.cuda.cards import Card
+from gpudtw.backends.functions import sweeping
+from gpudtw.backends.functions.compiling import COMPILING, compiled, first_cause, least_accepted
+from gpudtw.backends.functions.sweeping import Log
+from gpudtw.batch import Batch, Layout, Tables
+from gpudtw.cost import Cost
+from gpudtw.cost_function import CostFunction
+from gpudtw.options import FLOAT32
+
+BLOCK = 128  # threads
+SPAN = 8  # the most cells of a thread between two barriers
+LEAST_GROUP = 2
+TRACED_GROUP = 32  # the moves of a wave must fit in memory, however long the pair
+THREADS_A_MULTIPROCESSOR = 1024  # enough to keep it busy
+SECONDS_BETWEEN_TICKS = 0.1
+
+ALLOWED_ON_GPU = (
+    "There it must work on single numbers, with arithmetic, if, loops and the math module, and make no array. "
+    'device="cpu" has no such limit.'
+)
+
+
+class CudaSweep:
+    def __init__(self, card: Card, cost: Cost, x: Batch, y: Batch, tables: Tables, rate: float, tracing: bool) -> None:
+        self.xp, self.x, self.y, self.tables, dtype = card.cupy, x, y, tables, x.values.dtype
+        self.function = compiled(cost.point, dtype, x.channels)
+        self.kernel, self.penalty = _loaded(card, cost.point, dtype, x.channels), cost.penalty_in(dtype)
+        self.group = _group(tables, min(BLOCK, TRACED_GROUP) if tracing else BLOCK, card.multiprocessors)
+        self.side, self.most_cells = SPAN * self.group, rate * SECONDS_BETWEEN_TICKS
+        x_entries, y_entries = (self.xp.asarray(np.column_stack((b.starts, b.lengths, b.radii))) for b in (x, y))
+        self.sides = x.values, x_entries.reshape(-1), y.values, y_entries.reshape(-1)
+
+    def __call__(self, pairs: Array, waves: range, states: Array, costs: Array, log: Log) -> None:
+        xp, tables, side, report = self.xp, self.tables, self.side, self.xp.asarray(np.array([-1, 0], np.int64))
+        if waves.start == 0:
+            states.fill(np.inf)
+        moves = xp.empty((1, 0, 0), np.uint8) if log.moves is None else log.moves
+        table = costs[:0] if log.table is None else log.table
+        job = *self.sides, pairs, np.int32(len(pairs)), self.penalty, states, np.int32(states.shape[1]), costs, report
+        kept = moves, *map(np.int32, (*moves.shape[1:], log.first)), table, np.int64(table.size)
+        tiles, steps = _tiles(tables, side), min(side, tables.rows) + min(side, tables.columns) - 1
+        blocks = -(-len(pairs) * tiles * self.group // BLOCK)
+        for wave in waves:
+            shape = map(np.int32, (wave, tiles, self.group.bit_length() - 1, steps))
+            self.kernel((blocks,), (BLOCK,), (*job, *kept, *shape))
+        fault, finished = report.get().tolist()
+        if fault >= 0:
+            self.function.refuse(self.x.values[fault >> 32].get(), self.y.values[fault & 0xFFFFFFFF].get())
+        if finished != len(waves) * blocks * BLOCK:
+            raise ValueError(f'The cost {self.function.name} raised an error on the GPU. device="cpu" will show it.')
+
+
+def _tiles(tables: Tables, side: int) -> int:
+    """The most that one pair has in a wave."""
+    return min(-(-tables.rows // side), -(-tables.columns // side), (tables.width + 3 * side) // (2 * side))
+
+
+def _group(tables: Tables, most: int, multiprocessors: int) -> int:
+    """The threads of a tile: enough for the table or the band, and more while the card has idle ones."""
+    breadth, group = min(tables.rows, tables.columns, tables.width), min(LEAST_GROUP, most)
+    while group < most:
+        idle = tables.pairs * _tiles(tables, SPAN * group) * group < multiprocessors * THREADS_A_MULTIPROCESSOR
+        if not idle and SPAN * group >= min(tables.rows, tables.columns, 2 * breadth):
+            break
+        group *= 2
+    return group
+
+
+def require_usable(card: Card, function: Any, dtype: np.dtype, channels: int) -> None:
+    """A RuntimeError says how to mend numba-cuda, and a TypeError how to mend the function."""
+    compiled(function, dtype, channels)
+    with COMPILING:
+        if (error := _verdict(card)) is not None:
+            raise RuntimeError(
+                f"A cost function on a GPU needs numba-cuda, under a NumPy older than 2.5, and that failed: "
+                f'{first_cause(error)}. {gpu_library.INSTALL_ADVICE} Or pass device="cpu".'
+            ) from error
+        if isinstance(outcome := _assembled(function, dtype, channels, card.capability), Exception):
+            raise TypeError(
+                f"Numba cannot compile the cost {function.name} for a GPU: {first_cause(outcome)}. {ALLOWED_ON_GPU}"
+            ) from outcome
+
+
+@cache
+def _assembled(function: CostFunction, dtype: np.dtype, channels: int, capability: int) -> Any:
+    """A cubin and a name, or the error, since failing to compile is slow too."""
+    python = compiled(function, dtype, channels).python
+    try:
+        from gpudtw.backends.functions import cuda_kernel
+
+        kernel = cuda_kernel.build(python, dtype, channels, least_accepted(dtype), BLOCK, SPAN)
+        return cuda_kernel.assemble(kernel, dtype, capability)
+    except Exception as error:
+        return error
+
+
+@cache
+def _loaded(card: Card, function: CostFunction, dtype: np.dtype, channels: int) -> Any:
+    """That card must be current."""
+    with COMPILING:
+        if isinstance(outcome := _assembled(function, dtype, channels, card.capability), Exception):
+            raise outcome
+        module = card.cupy.cuda.Module()
+        module.load(outcome[0])
+        return module.get_function(outcome[1])
+
+
+def _squared_gap(a: np.ndarray, b: np.ndarray) -> float:
+    return (a[0] - b[0]) ** 2
+
+
+@cache
+def _verdict(card: Card) -> Exception | None:
+    """Whether the kernel gives a known cost: [0, 1, 2, 3, 4, 5] and [0, 5] cost 10."""
+    try:
+        with card.own_stream():
+            values = card.cupy.asarray(np.array([0, 1, 2, 3, 4, 5, 0, 5], FLOAT32).reshape(-1, 1))
+            both = Batch(values, np.array([0, 6]), np.array([6, 2]), np.array([6, 2]))
+            tables = Tables.between(Layout.TRIANGLE, both, both)
+            sweep = CudaSweep(card, Cost.parse(_squared_gap, 0), both, both, tables, 1e9, tracing=False)
+            cost = sweeping.costs(sweep, card.cupy.asarray(np.array([[0, 1]], np.int32)), lambda _: None).get()[0]
+    except MemoryError:
+        raise  # this may pass, so it is not remembered
+    except Exception as error:
+        return error
+    return None if cost == 10 else RuntimeError(f"a test launch gave {cost} instead of 10")

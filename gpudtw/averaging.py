@@ -89,8 +89,8 @@ def dba(
                 refined = Refiner(place, held).refine(start, team, max_iter, tol, bar.advance)
             series = in_callers_values(refined.averages.series(0), x).reshape(-1, *x.shape[1:])
             series = to_host(series) if home.gpu is None else series
-        cost = in_callers_cost(refined.costs[0], x, heaviest)
-        return Average(home.deliver(series), cost, int(refined.iterations[0]))
+        total = in_callers_cost(refined.costs[0], x, heaviest)
+        return Average(home.deliver(series), total, int(refined.iterations[0]))
 
 
 def medoid(

@@ -12,6 +12,7 @@ import numpy as np
 from numba import cfunc, from_dtype, njit, types
 from numba.core.errors import NumbaPerformanceWarning
 from numba.extending import intrinsic
+from numba.np.arrayobj import populate_array
 
 from gpudtw.backends.cpu.costs import frozen
 from gpudtw.backends.cpu.jit import inlined
@@ -99,7 +100,7 @@ def _loop(one: Any, dtype: np.dtype, channels: int) -> Any:
             points = [context.make_array(point_type)(context, builder) for _ in range(2)]
             for point, first in zip(points, args, strict=False):
                 data = builder.gep(first, [builder.mul(args[2], size)])
-                context.populate_array(point, data, [size], [itemsize], itemsize, None)
+                populate_array(point, data, [size], [itemsize], itemsize, None)
             context.add_linking_libs([result.library])
             values = [point._getvalue() for point in points]
             status, cost = context.call_internal_no_propagate(builder, result.fndesc, result.signature, values)

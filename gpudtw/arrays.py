@@ -26,7 +26,14 @@ def is_cupy(value: object) -> bool:
 
 
 def is_out_of_memory(error: Exception) -> bool:
-    return isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError"  # torch's is a RuntimeError
+    """Only CuPy's pool raises MemoryError. torch, and CUDA when it loads a kernel or starts, raise RuntimeError."""
+    return isinstance(error, MemoryError) or (isinstance(error, RuntimeError) and "out of memory" in str(error))
+
+
+def release_torch_cache() -> None:
+    """torch keeps the GPU memory that it has freed, where CuPy cannot have it."""
+    if (torch := sys.modules.get("torch")) is not None:
+        torch.cuda.empty_cache()
 
 
 def namespace(array: Array) -> Any:

@@ -13,6 +13,7 @@ from gpudtw.backends.protocol import Aligner, Backend, Tick
 from gpudtw.batch import Batch, Layout, Tables
 from gpudtw.options import Options
 from gpudtw.series import Collection
+from gpudtw.workers import Task
 
 LONGEST_SERIES = (1 << 30) - 1  # a crossing is the sum of two columns, in 32 bits
 PATH_WORK = 2.5  # a cell whose move is kept, against one of a distance
@@ -72,13 +73,21 @@ class Workplace:
 
     def run(self, work: Callable[[int, Tick], None], count: int, advance: Tick) -> None:
         """Call `work` on each number below `count`."""
+        workers.run(self._paced(work), range(count), self._threads(count), advance)
 
-        def paced(number: int, tick: Tick) -> None:
+    def run_divisible(self, work: Callable[[slice, Tick], None], spans: list[slice], advance: Tick) -> None:
+        """Call `work` on each span of pairs, and again on its halves if memory runs out."""
+        workers.run_within_memory(self._paced(work), spans, self._threads(len(spans)), advance, workers.halves)
+
+    def _paced(self, work: Callable[[Task, Tick], None]) -> Callable[[Task, Tick], None]:
+        def paced(task: Task, tick: Tick) -> None:
             with self.backend.tile():
-                work(number, tick)
+                work(task, tick)
 
-        threads = 1 if count == 1 else self.backend.threads(self.options.threads())
-        workers.run(paced, range(count), threads, advance)
+        return paced
+
+    def _threads(self, tasks: int) -> int:
+        return 1 if tasks == 1 else self.backend.threads(self.options.threads())
 
 
 @contextmanager

@@ -167,15 +167,15 @@ class _Round:
         return self._totals(costs), means
 
     def costs(self) -> np.ndarray:
-        costs: list[Any] = [None] * len(self.parts)
+        self.aligners = [None] * len(self.parts)  # each holds a copy of its members
+        costs: dict[int, Array] = {}
 
-        def work(number: int, tick: Tick) -> None:
-            pairs = self.parts[number].pairs
+        def work(pairs: slice, tick: Tick) -> None:
             x, y = self.x.select(self.owners[pairs]), self.y.select(pairs)
-            costs[number] = self.place.backend.costs(x, y, Layout.MATCHED, tick)
+            costs[pairs.start] = self.place.backend.costs(x, y, Layout.MATCHED, tick)
 
-        self.place.run(work, len(self.parts), lambda _: None)
-        return self._totals(costs)
+        self.place.run_divisible(work, [part.pairs for part in self.parts], lambda _: None)
+        return self._totals([costs[first] for first in sorted(costs)])
 
     def _totals(self, parts: list[Array]) -> np.ndarray:
         costs = np.concatenate([to_host(part) for part in parts], dtype=FLOAT64)

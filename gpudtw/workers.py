@@ -6,7 +6,7 @@ from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecut
 from itertools import chain, islice
 from typing import TypeVar
 
-from gpudtw.arrays import is_out_of_memory
+from gpudtw.arrays import is_out_of_memory, release_torch_cache
 from gpudtw.backends.protocol import Tick
 
 Task = TypeVar("Task")
@@ -76,6 +76,7 @@ def run_within_memory(
 
     run(attempt, until_one_fails(), threads, advance)
     while failed:
+        release_torch_cache()
         parts = divide(failed.pop())
         for part in parts:
             attempt(part, advance, last_chance=len(parts) == 1)

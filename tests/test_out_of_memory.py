@@ -1,4 +1,4 @@
-"""A tile that does not fit on the card is divided and tried again."""
+"""Work that does not fit on the card is divided and tried again."""
 
 import numpy as np
 import pytest
@@ -10,12 +10,17 @@ from tests.samples import stack
 
 X = stack(48, 24, dtype=np.float32)
 RECORDING = stack(1, 3000)[0]
+WALKS = stack(12, 160, dtype=np.float32)
+LONG = stack(2, 1100, dtype=np.float32)
 CALLS = {
     "pairwise": lambda **options: [gpudtw.pairwise(X, **options)],
     "paired": lambda **options: [gpudtw.paired(X, X[::-1], **options)],
     "kneighbors": lambda **options: gpudtw.kneighbors(X, k=2, window=3, **options),
     "lower_bound": lambda **options: [gpudtw.lower_bound(X, X[:30], window=3, **options)],
     "search": lambda **options: gpudtw.search(X[0], RECORDING, k=3, window=2, **options),
+    "align": lambda **options: gpudtw.align(*LONG, **options),
+    "align_paired": lambda **options: [path for _, path in gpudtw.align_paired(WALKS, WALKS[::-1], **options)],
+    "dba": lambda **options: gpudtw.dba(WALKS, init=WALKS[0], max_iter=2, **options),
 }
 
 
@@ -28,11 +33,21 @@ def test_a_card_with_half_the_memory_gives_the_same_bits(machine, call):
         np.testing.assert_array_equal(found, wanted)
 
 
+def test_the_cost_of_an_average_is_summed_in_parts(machine):
+    members = stack(64, 24, 3)
+    expected = gpudtw.dba(members, init=members[0], max_iter=0, device="cuda").cost
+    machine.capacity = machine.peak // 2
+    assert gpudtw.dba(members, init=members[0], max_iter=0, device="cuda").cost == expected
+
+
 def test_a_pair_that_cannot_fit_is_an_error(machine):
     gpudtw.distance(X[0], X[1], device="cuda")
     machine.capacity = 64
     with pytest.raises(MemoryError):
         gpudtw.pairwise(X, device="cuda")
+    machine.capacity = 4 * LONG.nbytes  # room for the series, but not for one strip of moves
+    with pytest.raises(MemoryError):
+        gpudtw.align(*LONG, device="cuda")
 
 
 @pytest.mark.parametrize("threads", [1, 3])

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gpudtw.arrays import Array
+from gpudtw.arrays import Array, is_out_of_memory, release_torch_cache
 from gpudtw.backends import checkpoints
 from gpudtw.backends.cuda import path_plans
 from gpudtw.backends.cuda.cards import Card
@@ -25,8 +25,7 @@ class CudaAligner:
     def __init__(self, card: Card, x: Batch, owners: np.ndarray, y: Batch) -> None:
         self.card, self.x, self.y, self.dtype = card, x, pack(card, y), x.values.dtype
         self.tables = Tables.owned(x, owners, y)
-        self.budget = min(path_plans.MOST_MOVE_BYTES, card.memory // 16)
-        self.plan = path_plans.choose(self.tables, self.dtype, x.channels, card.multiprocessors, self.budget)
+        self._plan_within(min(path_plans.MOST_MOVE_BYTES, card.memory // 16))
         first_pairs = owners.searchsorted(np.arange(len(x) + 1))
         self.most_owned = int(np.diff(first_pairs).max())
         numbers = card.cupy.asarray(np.concatenate([owners, x.lengths, first_pairs], dtype=np.int32))
@@ -34,10 +33,26 @@ class CudaAligner:
         self.first_pairs = numbers[len(y) + len(x) :]
 
     def paths(self, tick: Tick) -> Paths:
-        cupy, plan, count = self.card.cupy, self.plan, self.tables.pairs
-        # A copy of the batch, which would otherwise keep the packing of its old values.
-        x, share = pack(self.card, replace(self.x)), plan.pairs_at_once(count, self.budget)
+        """On a crowded card, fewer moves are kept at a time. That changes no bit."""
+        cupy, count = self.card.cupy, self.tables.pairs
+        x = pack(self.card, replace(self.x))  # a copy, or the batch would keep the packing of its old values
         paths = Paths(cupy.empty(count, self.dtype), cupy.zeros((count, self.tables.rows + 1), np.int32))
+        while True:
+            try:
+                return self._traced(x, paths, tick)
+            except (MemoryError, RuntimeError) as error:
+                if not (self.budget and is_out_of_memory(error)):
+                    raise
+            release_torch_cache()
+            self._plan_within(min(self.budget, count * self.plan.strips * self.plan.strip_bytes) // 2)
+
+    def _plan_within(self, budget: int) -> None:
+        self.budget = budget
+        self.plan = path_plans.choose(self.tables, self.dtype, self.x.channels, self.card.multiprocessors, budget)
+
+    def _traced(self, x: Any, paths: Paths, tick: Tick) -> Paths:
+        cupy, plan, count = self.card.cupy, self.plan, self.tables.pairs
+        share = plan.pairs_at_once(count, self.budget)
         panel = min(plan.strips, checkpoints.strips_that_fit(plan.strip_bytes, self.budget))
         tiles = share * panel * plan.steps * plan.group
         moves = cupy.empty((tiles, plan.width * ROWS // 4), np.uint8)

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,6 +15,9 @@ import numpy as np
 from gpudtw import gpu_library
 
 Array: TypeAlias = Any
+
+# Less does not repay pinning. More would stay locked, as CuPy pools pinned memory for good.
+PINNED_BYTES = range(1 << 16, 1 << 28)
 
 
 def is_tensor(value: object) -> bool:
@@ -46,12 +50,12 @@ def to_host(array: Array) -> np.ndarray:
 
 def to_numpy(value: Any) -> np.ndarray:
     """Any of the caller's arrays, on the host."""
-    return value.detach().cpu().numpy() if is_tensor(value) else np.asarray(to_host(value))
+    return view(value.detach().cpu()) if is_tensor(value) else np.asarray(to_host(value))
 
 
 def to_host_briefly(array: Array) -> np.ndarray:
     """In pinned memory, which is quick to copy into but scarce: for arrays that are soon dropped."""
-    if not is_cupy(array) or array.nbytes < 1 << 16:
+    if not is_cupy(array) or array.nbytes not in PINNED_BYTES:
         return to_host(array)
     pinned = gpu_library.cupy().cuda.alloc_pinned_memory(array.nbytes)
     return array.get(out=np.frombuffer(pinned, array.dtype, array.size).reshape(array.shape))
@@ -75,6 +79,17 @@ def view(value: Any) -> Array:
     return array
 
 
+@contextmanager
+def on_stream(cupy: Any, stream: Any) -> Iterator[None]:
+    """On leaving a `with`, CuPy forgets a stream that the caller had set by `use`."""
+    before = cupy.cuda.get_current_stream()
+    try:
+        with stream:
+            yield
+    finally:
+        before.use()
+
+
 @dataclass(frozen=True)
 class _StreamHandle:
     """CUDA's stream protocol, which older versions of torch do not speak."""
@@ -92,33 +107,49 @@ class Home:
     torch_device: Any = None
     gpu: int | None = None
     stream: Any = None  # the caller's current one
+    cupy_stream: Any = None  # CuPy's current one, if some arrays are CuPy's and `stream` is another of torch's
 
     @staticmethod
     def of(*inputs: Any) -> "Home":
         arrays = [item for value in inputs for item in _members(value) if type(item) is not np.ndarray]
         tensors = [array for array in arrays if is_tensor(array)]
         gpu_tensors = [tensor for tensor in tensors if tensor.is_cuda]
-        gpus = {tensor.device.index for tensor in gpu_tensors}
-        gpus |= {array.device.id for array in arrays if is_cupy(array)}
+        cupy_gpus = {array.device.id for array in arrays if is_cupy(array)}
+        gpus = cupy_gpus | {tensor.device.index for tensor in gpu_tensors}
         if not gpus:
             return Home(tensors[0].device if tensors else None)
         if len(gpus) > 1:
             raise ValueError(f"The arrays are on different GPUs, {sorted(gpus)}. Move them to one.")
-        cupy, gpu = gpu_library.cupy(), gpus.pop()
-        with cupy.cuda.Device(gpu):
-            if not gpu_tensors:
-                return Home(None, gpu, cupy.cuda.get_current_stream())
-            handle = _StreamHandle(sys.modules["torch"].cuda.current_stream(gpu).cuda_stream)
-            return Home(gpu_tensors[0].device, gpu, cupy.cuda.Stream.from_external(handle))
+        return Home(gpu_tensors[0].device if gpu_tensors else None, gpus.pop()).now(mixed=bool(cupy_gpus))
+
+    def now(self, mixed: bool = False) -> "Home":
+        """With the streams that are current at this moment. If `mixed`, tensors come with CuPy arrays."""
+        if self.gpu is None:
+            return self
+        cupy = gpu_library.cupy()
+        with cupy.cuda.Device(self.gpu):
+            own = cupy.cuda.get_current_stream()
+            if self.torch_device is None:
+                return Home(None, self.gpu, own)
+            handle = _StreamHandle(sys.modules["torch"].cuda.current_stream(self.gpu).cuda_stream)
+            other = own if mixed and own.ptr != handle.address else None
+            return Home(self.torch_device, self.gpu, cupy.cuda.Stream.from_external(handle), other)
 
     @contextmanager
     def entered(self) -> Iterator[None]:
         """Make the caller's device and stream current in this thread."""
         if self.gpu is None:
             yield
-        else:
-            with gpu_library.cupy().cuda.Device(self.gpu), self.stream:
+            return
+        cupy = gpu_library.cupy()
+        with cupy.cuda.Device(self.gpu), on_stream(cupy, self.stream):
+            if self.cupy_stream is not None:
+                self.stream.wait_event(self.cupy_stream.record())
+            try:
                 yield
+            finally:
+                if self.cupy_stream is not None:
+                    self.cupy_stream.wait_event(self.stream.record())
 
     def on(self, gpu: int | None) -> "Home":
         """Where to allocate on a device that may not be the caller's."""
@@ -131,7 +162,14 @@ class Home:
         if self.torch_device is None:
             return gpu_library.cupy().empty(shape, dtype)
         torch = sys.modules["torch"]  # its allocator may be holding all the card's free memory
-        return view(torch.empty(shape, dtype=getattr(torch, dtype.name), device=self.torch_device))
+        allocate = partial(torch.empty, shape, dtype=getattr(torch, dtype.name), device=self.torch_device)
+        try:
+            return view(allocate())
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
+        gpu_library.cupy().get_default_memory_pool().free_all_blocks()  # or CuPy's may
+        return view(allocate())
 
     def upload(self, array: np.ndarray) -> Array:
         """A CuPy copy in memory from the caller's allocator, without waiting for the GPU."""
@@ -141,10 +179,9 @@ class Home:
 
     def deliver(self, array: Array) -> Any:
         """`array` in the caller's library, on the caller's device."""
-        if self.gpu is not None:
-            array = gpu_library.cupy().asarray(array)
+        array = to_host(array) if self.gpu is None else gpu_library.cupy().asarray(array)
         if self.torch_device is None:
-            return to_host(array) if self.gpu is None else array
+            return array
         torch = sys.modules["torch"]
         return (torch.from_dlpack(array) if is_cupy(array) else torch.from_numpy(array)).to(self.torch_device)
 

@@ -141,8 +141,9 @@ class StreamSearch:
     def matches(self) -> Matches:
         """What `search` gives on all the chunks so far; empty while they are shorter than the query."""
         self._flush()
-        with self._home.entered():
-            return self._finder.matches(self._home)
+        home = self._home.now()
+        with home.entered():
+            return self._finder.matches(home)
 
     def _keep(self, samples: Array) -> None:
         self._pending.append(np.array(to_host(samples), FLOAT64))

@@ -62,9 +62,10 @@ def synthesize(
     if not isinstance(method, str) or method not in METHODS:
         raise ValueError(f'method must be "all", "selected" or "distance", got {method!r}.')
     home, label_home = Home.of(X), Home.of(y)
-    with home.entered(), label_home.entered():
+    with home.entered():
         x = read_both(X, None, options.dtype)[0]
-        labels = Labels.read(y, len(x))
+        with label_home.entered():
+            labels = Labels.read(y, len(x))
         sizes = np.bincount(labels.codes)
         n = len(x) if n is None else parse_count("n", n)
         results.require_room(home, (n, int(x.lengths.mean()), x.channels), x.dtype, "Ask for fewer with n=.")
@@ -83,6 +84,7 @@ def synthesize(
                     for starts, team in _batches(recipes, _values_each(held))
                 ]
             new = _gathered(made, x, home)
+    with label_home.entered():
         return new, label_home.deliver(np.repeat(labels.classes, quotas))
 
 

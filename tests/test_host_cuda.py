@@ -105,6 +105,21 @@ def test_device_arrays_are_strict():
     fresh = cupy.zeros(3)
     with cupy.cuda.Stream(), pytest.raises(AssertionError, match="another stream"):
         fresh + 1
+    with pytest.raises(AssertionError, match="one place"):
+        fresh[cupy.zeros(2, np.int64)] = cupy.arange(2)
+
+
+def test_streams_are_strict():
+    cupy = StandIn()
+    home, side, array = cupy.cuda.get_current_stream(), cupy.cuda.Stream(), cupy.zeros(3)
+    with cupy.cuda.Device(1), pytest.raises(RuntimeError, match="a stream of device 0"):
+        side.use()
+    side.wait_event(home.record())
+    with side:
+        array += 1
+    del array
+    with pytest.raises(AssertionError, match="another may still use it"):
+        cupy.zeros(3)
 
 
 def test_the_stand_in_offers_only_what_cupy_has():
@@ -114,6 +129,7 @@ def test_the_stand_in_offers_only_what_cupy_has():
         (stand_in, real),
         (stand_in.cuda, real.cuda),
         (stand_in.cuda.runtime, real.cuda.runtime),
+        (stand_in.get_default_memory_pool(), real.cuda.MemoryPool),
         (stand_in.ndarray, real.ndarray),
     ]
     for ours, theirs in pairs:

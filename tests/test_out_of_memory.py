@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import gpudtw
-from gpudtw import workers
+from gpudtw import gpu_library, workers
 from tests.host_cuda.memory import OutOfMemoryError
 from tests.samples import stack
 
@@ -50,13 +50,24 @@ def test_a_pair_that_cannot_fit_is_an_error(machine):
         gpudtw.align(*LONG, device="cuda")
 
 
+def test_a_card_that_was_too_full_to_start_is_tried_again(machine, monkeypatch):
+    def full(**_):
+        raise RuntimeError("cudaErrorMemoryAllocation: out of memory")
+
+    with monkeypatch.context() as patch, pytest.raises(RuntimeError, match=r"out of memory\. Free some[^.]*\.$"):
+        patch.setattr(gpu_library.cupy().cuda, "Stream", full)
+        gpudtw.distance(X[0], X[1], device="cuda")
+    assert gpudtw.distance(X[0], X[0], device="cuda") == 0
+
+
+@pytest.mark.parametrize("error", [OutOfMemoryError(), RuntimeError("CUDA_ERROR_OUT_OF_MEMORY: out of memory")])
 @pytest.mark.parametrize("threads", [1, 3])
-def test_every_part_runs_once(threads):
+def test_every_part_runs_once(threads, error):
     seen = []
 
     def work(span, _):
         if span.stop - span.start > 3:
-            raise OutOfMemoryError
+            raise error.with_traceback(None)
         seen.extend(range(span.start, span.stop))
 
     spans = (slice(first, first + 10) for first in range(0, 20_000, 10))

@@ -22,6 +22,11 @@
 
 template <typename T> __forceinline__ T min(T a, T b) { return b < a ? b : a; }
 template <typename T> __forceinline__ T max(T a, T b) { return a < b ? b : a; }
+// CUDA's pass over a NaN on either side.
+template <> __forceinline__ float min(float a, float b) { return fminf(a, b); }
+template <> __forceinline__ float max(float a, float b) { return fmaxf(a, b); }
+template <> __forceinline__ double min(double a, double b) { return fmin(a, b); }
+template <> __forceinline__ double max(double a, double b) { return fmax(a, b); }
 
 __forceinline__ float __int_as_float(int bits) { return __builtin_bit_cast(float, bits); }
 __forceinline__ int __float_as_int(float value) { return __builtin_bit_cast(int, value); }

@@ -1,9 +1,10 @@
 """Device arrays in host memory. Like CuPy's, they neither mix with NumPy's nor convert by themselves."""
 
-import weakref
 from types import SimpleNamespace
 
 import numpy as np
+
+from tests.host_cuda.streams import now
 
 POISON = 0xFE  # hugely negative in every type, so it wins any minimum and spoils any index
 
@@ -13,23 +14,34 @@ class OutOfMemoryError(MemoryError):
 
 
 class Allocation:
-    """Counts against the card's memory while it lives, and remembers the stream that it belongs to."""
+    """Counts against the card's memory while it lives, and remembers the stream that used it last."""
+
+    size = 0
 
     def __init__(self, machine, size):
         self.machine, self.device, self.stream = machine, machine.current.device, machine.stream()
+        self.owner, self.used_at = self.stream, now()
+        while machine.freed_early:
+            owner, stream, time = machine.freed_early.pop()
+            if not owner.follows(stream, time):
+                raise AssertionError("memory went back to one stream's pool while another may still use it")
         machine.reserve(size)
-        weakref.finalize(self, machine.reserve, -size)
+        self.size = size
         memory = np.full(size + 256, POISON, np.uint8)
         self.bytes = memory[-memory.ctypes.data % 256 :][:size]
-        self.used_at = self.stream.clock
+
+    def __del__(self):
+        self.machine.reserve(-self.size)
+        if not self.owner.follows(self.stream, self.used_at):
+            self.machine.freed_early.append((self.owner, self.stream, self.used_at))
 
     def use(self):
         if self.device != self.machine.current.device:
             raise ValueError(f"an array on device {self.device} is used on {self.machine.current.device}")
         stream = self.machine.stream()
-        if stream.ptr != self.stream.ptr and self.stream.clock == self.used_at:
+        if not stream.follows(self.stream, self.used_at):
             raise AssertionError("an array is used on another stream before its own was synchronised")
-        self.stream, self.used_at = stream, stream.clock
+        self.stream, self.used_at = stream, now()
 
 
 def allocate(machine, shape, dtype):
@@ -75,6 +87,15 @@ def on_device(machine, function, *args, **options):
         inputs.clear()  # the recursive closures are a cycle, which would keep the arrays on the card
 
 
+def _assign(array, index, value):
+    """NumPy keeps the last of several values for one place, and CuPy any."""
+    scatters = any(isinstance(part, np.ndarray) for part in (index if isinstance(index, tuple) else [index]))
+    value = np.array(value, array.dtype) if scatters else value
+    array[index] = value
+    if scatters and not np.array_equal(*np.broadcast_arrays(array[index], value), equal_nan=True):
+        raise AssertionError("different values are assigned to one place")
+
+
 class DeviceArray:
     __array_ufunc__ = None
     __cuda_array_interface__ = None
@@ -106,6 +127,9 @@ class DeviceArray:
         self.allocation.machine.stream().synchronize()
         return out
 
+    def __setitem__(self, index, value):
+        on_device(self.allocation.machine, _assign, self, index, value)
+
     @property
     def T(self):
         return self.transpose()
@@ -114,7 +138,7 @@ class DeviceArray:
 ARITHMETIC = ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and", "or"]
 OPERATORS = [
     *(prefix + name for name in ARITHMETIC for prefix in ("", "r", "i")),
-    *("getitem", "setitem", "abs", "neg", "invert", "lt", "le", "gt", "ge", "eq", "ne", "float", "int", "bool"),
+    *("getitem", "abs", "neg", "invert", "lt", "le", "gt", "ge", "eq", "ne", "float", "int", "bool"),
 ]
 METHODS = [
     *("all", "any", "argmax", "argmin", "astype", "copy", "fill", "max", "min", "reshape", "sum", "transpose"),

@@ -1,9 +1,9 @@
 """A strict stand-in for CuPy: two small cards whose kernels run on the host."""
 
 import inspect
-import itertools
 import threading
-from contextlib import suppress
+from collections import defaultdict
+from contextlib import contextmanager, suppress
 from functools import cache, partial
 from types import SimpleNamespace
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from tests.host_cuda import memory
 from tests.host_cuda.compiler import Kernel
+from tests.host_cuda.streams import Stream
 
 ARRAY_FUNCTIONS = [
     *("arange", "ascontiguousarray", "concatenate", "full", "isfinite", "isnan", "may_share_memory"),
@@ -24,7 +25,7 @@ class Current(threading.local):
     device = 0
 
     def __init__(self):
-        self.streams = {}
+        self.streams, self.entered = {}, defaultdict(list)
 
 
 class Machine:
@@ -33,11 +34,32 @@ class Machine:
     def __init__(self, backwards):
         self.backwards, self.current, self.lock = backwards, Current(), threading.RLock()
         self.capacity, self.used, self.peak = 1 << 32, 0, 0
-        self.launches, self.downloads = [], []
+        self.launches, self.downloads, self.pinned = [], [], []
+        self.pooled = 0  # bytes that tests say the pool keeps from other libraries
+        self.streams, self.finished, self.freed_early = {}, {}, []
         self.default_stream = Stream(self)
+        self.default_stream.device_id = -1
 
     def stream(self):
         return self.current.streams.get(self.current.device, self.default_stream)
+
+    @contextmanager
+    def switched(self, device, stream):
+        """Work as another library would, which leaves CuPy's current stream alone."""
+        before = self.current.device, self.current.streams
+        self.current.device, self.current.streams = device, {device: stream}
+        try:
+            yield
+        finally:
+            self.current.device, self.current.streams = before
+
+    def pool(self, size):
+        self.reserve(size)
+        self.pooled += size
+
+    def pin(self, size):
+        self.pinned.append(size)
+        return bytearray(size)
 
     def reserve(self, size):
         with self.lock:
@@ -67,27 +89,6 @@ class Device:
         self.machine.current.device = self.previous
 
 
-class Stream:
-    _addresses = itertools.count()
-
-    def __init__(self, machine, non_blocking=False):
-        self.machine, self.ptr, self.clock, self.local = machine, next(self._addresses), 0, threading.local()
-
-    def __enter__(self):
-        self.local.__dict__.setdefault("previous", []).append(self.machine.stream())
-        self.machine.current.streams[self.machine.current.device] = self
-        return self
-
-    def __exit__(self, *_):
-        self.machine.current.streams[self.machine.current.device] = self.local.previous.pop()
-
-    def synchronize(self):
-        self.clock += 1
-
-    def record(self):
-        return SimpleNamespace(synchronize=self.synchronize)
-
-
 class RawModule:
     def __init__(self, machine, *, code, options, name_expressions):
         self.machine, self.code, self.names = machine, code, name_expressions
@@ -114,7 +115,7 @@ class StandIn:
             Device=partial(Device, machine),
             Stream=partial(Stream, machine),
             get_current_stream=machine.stream,
-            alloc_pinned_memory=bytearray,
+            alloc_pinned_memory=machine.pin,
             runtime=SimpleNamespace(
                 getDevice=lambda: machine.current.device,
                 getDeviceCount=lambda: 2,
@@ -123,6 +124,13 @@ class StandIn:
                 driverGetVersion=lambda: 13000,
             ),
         )
+        self.cuda.Stream.from_external = lambda handle: machine.streams[handle.__cuda_stream__()[1]]
+
+    def get_default_memory_pool(self):
+        return SimpleNamespace(free_all_blocks=lambda: self._machine.pool(-self._machine.pooled))
+
+    def from_dlpack(self, capsule):
+        return capsule.array
 
     def asarray(self, a, dtype=None):
         if isinstance(a, memory.DeviceArray):

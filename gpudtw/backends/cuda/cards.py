@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from gpudtw.arrays import on_stream
 from gpudtw.backends.cuda.source import COMPILER_OPTIONS, source_of
 
 BLOCK = 128  # threads; kernels/warp.cuh has the same number
@@ -64,7 +65,7 @@ class Card:
             except IndexError:
                 stream = self.cupy.cuda.Stream(non_blocking=True)
             try:
-                with stream:
+                with on_stream(self.cupy, stream):
                     yield
             finally:
                 self._idle_streams.append(stream)

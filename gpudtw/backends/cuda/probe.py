@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from gpudtw import gpu_library
+from gpudtw.arrays import is_out_of_memory
 from gpudtw.backends.cuda.cards import Card
 from gpudtw.backends.cuda.costs import costs
 from gpudtw.batch import Batch, Layout
@@ -37,9 +38,9 @@ def usable(index: int | None) -> Card:
     if key not in _verdicts:
         try:
             _verdicts[key] = _tested(Card(cupy, index))
-        except MemoryError as error:  # this may pass, so it is not remembered
-            raise _unusable(f"cuda:{index}", error) from error
         except Exception as error:
+            if is_out_of_memory(error):  # this may pass, so it is not remembered
+                raise _unusable(f"cuda:{index}", error) from error
             _verdicts[key] = error
     verdict = _verdicts[key]
     if isinstance(verdict, Exception):
@@ -49,6 +50,8 @@ def usable(index: int | None) -> Card:
 
 def _unusable(name: str, error: Exception) -> RuntimeError:
     cause = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+    if is_out_of_memory(error):
+        return RuntimeError(f"{name} is not usable: {cause}. Free some of its memory; nvidia-smi shows what holds it.")
     advice = "".join(f" {text}" for symptom, text in ADVICE.items() if symptom in cause)
     return RuntimeError(f"{name} is not usable: {cause}.{advice} {gpu_library.INSTALL_ADVICE}")
 

@@ -1,5 +1,7 @@
 """Work that does not fit on the card is divided and tried again."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -33,6 +35,25 @@ def test_a_card_with_half_the_memory_gives_the_same_bits(machine, call):
         np.testing.assert_array_equal(found, wanted)
 
 
+def test_a_retry_from_any_allocation_keeps_the_neighbours(machine, monkeypatch):
+    """A tile may fail with its candidates half merged."""
+    search, reserve, allocations, failing = partial(gpudtw.kneighbors, X[:2, :8], X[2:5, :8]), machine.reserve, 0, 0
+
+    def fail_once(size):
+        nonlocal allocations
+        allocations += size > 0
+        if size > 0 and allocations == failing:
+            raise OutOfMemoryError
+        reserve(size)
+
+    expected = search(device="cuda")
+    monkeypatch.setattr(machine, "reserve", fail_once)
+    search(device="cuda")
+    for number in range(3, allocations + 1):  # the first two are the result
+        allocations, failing = 0, number
+        np.testing.assert_array_equal(search(device="cuda"), expected)
+
+
 def test_the_cost_of_an_average_is_summed_in_parts(machine):
     members = stack(64, 24, 3)
     expected = gpudtw.dba(members, init=members[0], max_iter=0, device="cuda").cost
@@ -54,9 +75,10 @@ def test_a_card_that_was_too_full_to_start_is_tried_again(machine, monkeypatch):
     def full(**_):
         raise RuntimeError("cudaErrorMemoryAllocation: out of memory")
 
-    with monkeypatch.context() as patch, pytest.raises(RuntimeError, match=r"out of memory\. Free some[^.]*\.$"):
+    with monkeypatch.context() as patch:
         patch.setattr(gpu_library.cupy().cuda, "Stream", full)
-        gpudtw.distance(X[0], X[1], device="cuda")
+        with pytest.raises(RuntimeError, match=r"out of memory\. Free some[^.]*\.$"):
+            gpudtw.distance(X[0], X[1], device="cuda")
     assert gpudtw.distance(X[0], X[0], device="cuda") == 0
 
 

@@ -12,6 +12,7 @@ import pytest
 
 torch = pytest.importorskip("torch")
 
+import gpudtw  # noqa: E402
 from gpudtw.torch import SoftDTWLoss, soft_dtw  # noqa: E402
 from tests import soft_reference  # noqa: E402
 from tests.samples import stack  # noqa: E402
@@ -126,6 +127,11 @@ def test_nothing_but_gradients_is_kept(place):
     with torch.autograd.graph.saved_tensors_hooks(lambda tensor: saved.append(tensor.numel()), lambda _: None):
         soft_dtw(x, y.detach())
     assert sum(saved) == x.numel()
+
+
+def test_weights_may_be_bfloat16():
+    weights = torch.tensor([0, 0, 1], dtype=torch.bfloat16)
+    assert gpudtw.medoid(stack(3, 8), weights=weights) == 2
 
 
 def test_a_second_derivative_is_refused():

@@ -5,7 +5,7 @@ import re
 import subprocess
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 from pathlib import Path
@@ -16,14 +16,16 @@ import nvidia
 from cuda.bindings import nvrtc
 
 from gpudtw.backends.cuda import path_plans, paths, plans, soft_plans
-from gpudtw.backends.cuda.source import COMPILER_OPTIONS, instance, source_of
+from gpudtw.backends.cuda.source import ABSOLUTE, COMPILER_OPTIONS, PENALISED, instance, source_of
 
 REPORT = Path(__file__).parents[1] / "build" / "kernel-report.json"
 DTYPES = np.dtype(np.float32), np.dtype(np.float64)
-PLAIN_FAMILIES = "listed_gaps", "pack", "place", "sliding_max", "standardize"  # templates of the dtype alone
+PLAIN_FAMILIES = "pack", "place", "sliding_max", "standardize"  # templates of the dtype alone
+VARIANTS = 0, ABSOLUTE, PENALISED, ABSOLUTE | PENALISED
+PENALTY_INSTRUCTIONS = 1.4  # a cell, at most
 
 
-def kernels() -> Iterator[tuple[str, float | None]]:
+def kernels(variants: tuple[int, ...] = VARIANTS) -> Iterator[tuple[str, float | None]]:
     """Each kernel that a launch can ask for, with the most instructions a cell that it may take.
 
     Band kernels appear in their general form, of which those for one radius are special cases.
@@ -31,34 +33,32 @@ def kernels() -> Iterator[tuple[str, float | None]]:
     yield from ((instance(family, DTYPES[1]), None) for family in ("moments", "pack_stretches"))
     yield from ((instance("stretch_bounds", DTYPES[1], second), None) for second in (False, True))
     for dtype in DTYPES:
-        yield from ((instance(family, dtype), None) for family in PLAIN_FAMILIES)
-        yield from ((instance("gaps", dtype, capped), None) for capped in (False, True))
-        for multichannel in (False, True):
-            shapes = plans.shapes(dtype, multichannel)
-            free, in_band = (None, None) if multichannel else (3.4, 3.8) if dtype.itemsize == 4 else (9, 9)
-            for banded, limit in ((False, free), (True, in_band)):
-                for width in shapes.strips:
-                    yield instance("strips", dtype, width, multichannel, banded), limit
-                yield instance("relay", dtype, shapes.relay, multichannel, banded), limit
-            for width in shapes.band:
-                yield (
-                    instance("band", dtype, width, shapes.band_steps, multichannel, plans.ANY_WALLS),
-                    in_band,
-                )
-        yield instance("soft_planes", dtype), None
-        variants = product((False, True), repeat=3)
-        yield from {name: None for flags in variants for name in soft_plans.kernel_names(dtype, *flags)}.items()
-    yield from ((name, None) for name in path_kernels())
+        yield from ((instance(family, dtype), None) for family in (*PLAIN_FAMILIES, "soft_planes", "matched_sums"))
+        flags = product((False, True), repeat=3)
+        yield from {name: None for some in flags for name in soft_plans.kernel_names(dtype, *some)}.items()
+        yield from {
+            instance("trace", dtype, path_plans.lane_width(dtype, many)): None for many in (False, True)
+        }.items()
+        for variant in variants:
+            yield from cell_kernels(dtype, variant)
 
 
-def path_kernels() -> Iterator[str]:
-    for dtype in DTYPES:
-        yield instance("matched_sums", dtype)
-        for multichannel in (False, True):
-            width = path_plans.lane_width(dtype, multichannel)
-            yield from (instance(family, dtype, width, multichannel) for family in ("record_strips", "record_relay"))
-            yield instance("trace", dtype, width)
-            yield instance("fill_table", dtype, paths.TABLE_WIDTH, multichannel)
+def cell_kernels(dtype: np.dtype, variant: int) -> Iterator[tuple[str, float | None]]:
+    yield instance("listed_gaps", dtype, variant & ABSOLUTE), None
+    yield from ((instance("gaps", dtype, capped, variant & ABSOLUTE), None) for capped in (False, True))
+    extra = PENALTY_INSTRUCTIONS * bool(variant & PENALISED)
+    for multichannel in (False, True):
+        shapes, limits = plans.shapes(dtype, multichannel), (3.4, 3.8) if dtype.itemsize == 4 else (9, 9)
+        free, in_band = (None if multichannel else limit + extra for limit in limits)
+        for banded, limit in ((False, free), (True, in_band)):
+            for width in shapes.strips:
+                yield instance("strips", dtype, width, multichannel, banded, variant), limit
+            yield instance("relay", dtype, shapes.relay, multichannel, banded, variant), limit
+        for width in shapes.band:
+            yield instance("band", dtype, width, shapes.band_steps, multichannel, plans.ANY_WALLS, variant), in_band
+        for family in ("record_strips", "record_relay"):
+            yield instance(family, dtype, path_plans.lane_width(dtype, multichannel), multichannel, variant), None
+        yield instance("fill_table", dtype, paths.TABLE_WIDTH, multichannel, variant), None
 
 
 def compile_kernel(name: str, architecture: str) -> tuple[bytes, str]:
@@ -109,13 +109,13 @@ def describe(kernel: tuple[str, float | None]) -> dict[str, Any]:
     }
 
 
-def report() -> list[dict[str, Any]]:
+def report(listed: Iterable[tuple[str, float | None]]) -> list[dict[str, Any]]:
     with ThreadPoolExecutor(4) as pool:
-        return list(pool.map(describe, kernels()))
+        return list(pool.map(describe, dict(listed).items()))
 
 
 if __name__ == "__main__":
-    rows = report()
+    rows = report(kernels())
     print(f"{'sm_90':<44} registers  spill bytes  instructions a cell (one channel)")
     for row in rows:
         count = f"{row['instructions_per_cell']:.2f} (limit {row['limit']})" if row["limit"] else "-"

@@ -147,23 +147,22 @@ def _alignments(x: Collection, y: Collection, options: Options, home: Home) -> l
         if options.independent:
             rows, columns = path_engine.by_channel(rows), path_engine.by_channel(columns)
         rows, columns = rows.select(places), columns.select(places)
-        parts = place.split(rows, owners, columns, x)
-        found: list[Any] = [None] * len(parts)
+        spans = [part.pairs for part in place.split(rows, owners, columns, x)]
+        found: list[Any] = []
 
-        def work(number: int, tick: Tick) -> None:
-            pairs = parts[number].pairs
-            paths = place.aligner(rows, owners, columns, parts[number]).paths(tick)
+        def work(pairs: slice, tick: Tick) -> None:
+            paths = place.aligner(rows, owners, columns, path_engine.Part(pairs, pairs)).paths(tick)
             costs[places[pairs]] = to_host(paths.costs)
-            found[number] = steps_of(to_host(paths.crossings), rows.lengths[pairs])
+            found.append((pairs, *steps_of(to_host(paths.crossings), rows.lengths[pairs])))
 
         with Progress(len(places), options.progress) as progress:
-            place.run(work, len(parts), progress.advance)
+            place.run_divisible(work, spans, progress.advance)
     total = sum(options.cost.as_distances(costs).reshape(channels, -1))  # in the order in which `paired` adds them
     distances = in_callers_units(total, x, int(x.lengths.max() + y.lengths.max()), options.cost)
     paths: list[Any] = [None] * len(places)
-    for part, (steps, ends) in zip(parts, found, strict=True):
+    for pairs, steps, ends in found:
         steps, ends = home.deliver(steps), ends.tolist()
-        for index, start, end in zip(places[part.pairs].tolist(), [0, *ends], ends, strict=False):
+        for index, start, end in zip(places[pairs].tolist(), [0, *ends], ends, strict=False):
             paths[index] = steps[start:end]
     if options.independent:
         paths = [paths[index :: len(x)] for index in range(len(x))]

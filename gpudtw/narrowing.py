@@ -66,7 +66,13 @@ class _Block:
         plan.checked(self.known)  # so that inf can stand for "no need to look"
         self.row_starts = xp.arange(height) * self.width
         self.known.reshape(-1)[self.row_starts + self.top + xp.arange(height)] = np.inf
-        self.neighbors = self.known.argmin(axis=1)[:, None] if k == 1 else xp.argpartition(self.known, k - 1, 1)[:, :k]
+        self.neighbors = xp.empty((height, k), np.int64)
+        # CuPy's argpartition makes several int64 arrays of its input's shape.
+        share = max(1, plan.backend.search_limits(plan.x.dtype, 1).most_pairs // 8 // self.width)
+        for top in range(0, height, share):
+            part = self.known[top : top + share]
+            lowest = part.argmin(axis=1)[:, None] if k == 1 else xp.argpartition(part, k - 1, 1)[:, :k]
+            self.neighbors[top : top + share] = lowest
 
     def narrow(self, measure: Measure) -> Nearest:
         xp, known = self.xp, self.known

@@ -54,6 +54,13 @@ def test_a_retry_from_any_allocation_keeps_the_neighbours(machine, monkeypatch):
         np.testing.assert_array_equal(search(device="cuda"), expected)
 
 
+def test_paths_need_little_room_beside_their_series(machine):
+    expected = gpudtw.align_paired(X, X[::-1], device="cuda")
+    machine.capacity = 3 * X.nbytes
+    for found, wanted in zip(gpudtw.align_paired(X, X[::-1], device="cuda"), expected, strict=True):
+        np.testing.assert_array_equal(found.path, wanted.path)
+
+
 def test_the_cost_of_an_average_is_summed_in_parts(machine):
     members = stack(64, 24, 3)
     expected = gpudtw.dba(members, init=members[0], max_iter=0, device="cuda").cost

@@ -9,6 +9,7 @@ from gpudtw.bounds import envelope, lower_bound
 from gpudtw.distances import distance, paired, pairwise
 from gpudtw.evaluation import LeaveOneOut, WindowSelection, leave_one_out, select_window
 from gpudtw.files import load
+from gpudtw.interpolation import interpolate_missing
 from gpudtw.neighbors import Neighbors, kneighbors, radius_neighbors
 from gpudtw.normalization import znormalize
 from gpudtw.soft import soft_alignment, soft_dtw, soft_dtw_grad, soft_pairwise
@@ -40,6 +41,7 @@ __all__ = [
     "dba",
     "distance",
     "envelope",
+    "interpolate_missing",
     "kneighbors",
     "leave_one_out",
     "load",

@@ -69,6 +69,35 @@ def test_a_mistake_is_one_line_and_changes_no_file(cli, arguments, message):
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "pairwise {}",
+        "classify {} {}",
+        "loo {}",
+        "align {} {} --rows 1 2",
+        "average {}",
+        "cluster {} -k 2",
+        "synthesize {} -o new.npz",
+    ],
+)
+def test_gaps_are_refused_or_interpolated(cli, command):
+    table = "a,0.5,1.5,2.5\na,0.5,{},3.5\nb,7.5,8.5,9.5\nb,7.5,8.5\n"
+    Path("gaps.csv").write_text(table.format("?"))
+    Path("filled.csv").write_text(table.format(2))
+    with_gaps, filled = (command.replace("{}", name).split() for name in ("gaps.csv", "filled.csv"))
+    message = "gpudtw: error: gaps.csv series 1 has NaN at position 1. Fill gaps with --interpolate.\n"
+    assert cli(*with_gaps) == (2, "", message)
+    assert cli(*with_gaps, "--interpolate", "--normalize")[:2] == (0, cli(*filled, "--normalize")[1])
+
+
+def test_search_interpolates_both_files(cli):
+    Path("query.csv").write_text("0.5,,2.5\n")
+    np.save("series.npy", [9, 3, 0.5, np.nan, 2.5, 1])
+    assert "--interpolate" in cli("search", "query.csv", "series.npy")[2]
+    assert cli("search", "query.csv", "series.npy", "--interpolate", "--no-normalize")[1] == "start,distance\n2,0.0\n"
+
+
 @pytest.mark.parametrize("name", ["FiftyWords", "JapaneseVowels"])
 def test_real_files_agree_with_tslearn(cli, name):
     metrics, path = pytest.importorskip("tslearn.metrics"), split_file(name, "TRAIN")

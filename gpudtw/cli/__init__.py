@@ -6,7 +6,9 @@ import warnings
 
 import typer
 
-from gpudtw.cli import averages, classification, demo, distances, doctor, subsequence
+from gpudtw.cli import alignment, averages, classification, demo, distances, doctor, subsequence
+from gpudtw.cli.advice import for_command_line
+from gpudtw.cli.flags import with_groups
 from gpudtw.cli.output import note
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -15,14 +17,14 @@ for _command in (
     classification.classify,
     classification.loo,
     subsequence.search,
-    averages.align,
+    alignment.align,
     averages.average,
     averages.cluster,
     averages.synthesize,
     demo.demo,
     doctor.doctor,
 ):
-    app.command()(_command)
+    app.command()(with_groups(_command))
 
 
 @app.callback(invoke_without_command=True)
@@ -49,7 +51,7 @@ def main(arguments: list[str] | None = None) -> None:
     except OSError as error:
         status = _refuse(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error))
     except (ValueError, MemoryError, RuntimeError) as error:
-        status = _refuse(str(error))
+        status = _refuse(for_command_line(str(error)))
     sys.exit(status or 0)
 
 

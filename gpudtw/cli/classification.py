@@ -7,54 +7,49 @@ import numpy as np
 import typer
 
 import gpudtw
-from gpudtw.cli import inputs, saving
+from gpudtw.cli import flags, inputs, saving
 from gpudtw.cli.output import print_json, spreadsheet_text
 from gpudtw.cluster.dispatch import connected
 
 METHODS = "knn", "adaptive", "centroid"
-Window = Annotated[str | None, typer.Option(help="A radius (12), a share (10%), or auto to learn it.")]
 Neighbors = Annotated[int, typer.Option("-k", "--neighbors", min=1, help="How many neighbours vote.")]
 
 
 def classify(
-    train: inputs.Train,
+    train: flags.Train,
     test: Annotated[Path, typer.Argument(metavar="TEST", help="The series to classify; labels are optional.")],
     method: Annotated[str, typer.Option(help="knn, centroid, or adaptive for DTW_A beside DTW_D and DTW_I.")] = "knn",
     k: Neighbors = 1,
     threshold: Annotated[float | None, typer.Option(help="For adaptive: use this instead of learning it.")] = None,
     centroids: Annotated[int | None, typer.Option(min=1, help="For centroid: how many a class; 1 by default.")] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="For centroid: of the random choices.")] = None,
-    rotations: inputs.Rotations = False,
-    window: Window = None,
-    mode: inputs.Mode = "dependent",
-    normalize: inputs.Normalize = False,
-    dtype: inputs.Dtype = None,
-    device: inputs.Device = "auto",
-    jobs: inputs.Jobs = None,
-    labels: inputs.Labels = "auto",
-    json: inputs.Json = False,
+    rotations: flags.Rotations = False,
+    json: flags.Json = False,
+    *,
+    reader: inputs.CollectionReader,
+    dtw: flags.TunableDistance,
 ) -> None:
     """Classify TEST by its nearest series in TRAIN. Prints the error, or the predictions if TEST has no labels."""
-    options = inputs.shared_options(None if window == "auto" else window, mode, dtype, device, jobs)
+    options = dtw.options()
     if method not in METHODS:
         raise ValueError(f"--method must be one of {', '.join(METHODS)}; got {method!r}.")
     for flag, used, methods in [
         ("-k", k != 1, ["knn"]),
         ("--rotations", rotations, ["knn"]),
-        ("--mode", mode != "dependent", ["knn", "centroid"]),
-        ("--window auto", window == "auto", ["knn"]),
+        ("--mode", dtw.mode != "dependent", ["knn", "centroid"]),
+        ("--window auto", dtw.learns_window, ["knn"]),
         ("--threshold", threshold is not None, ["adaptive"]),
         ("--centroids", centroids is not None, ["centroid"]),
         ("--seed", seed is not None, ["centroid"]),
     ]:
         if used and method not in methods:
             raise ValueError(f"{flag} does not apply to --method {method}.")
-    X, y = inputs.read_labelled(train, labels, normalize)
-    queries, truth = inputs.read(test, labels, normalize)
+    X, y = reader.labelled(train)
+    queries, truth = reader.collection(test)
 
     report: dict[str, Any] = {"method": method}
     if method == "knn":
-        options["window"] = "auto" if window == "auto" else options["window"]
+        options["window"] = "auto" if dtw.learns_window else options["window"]
         model = gpudtw.KNeighborsClassifier(k, rotations=rotations, **options).fit(X, y)
         report["window"], predictions = model.window_, model.predict(queries)
         rivals = {f"{k}-NN": predictions}
@@ -76,7 +71,7 @@ def classify(
     elif truth is None:
         print(*map(spreadsheet_text, predictions.tolist()), sep="\n")
     else:
-        if window == "auto":
+        if dtw.learns_window:
             print(f"Learned window: radius {report['window']}")
         if method == "adaptive":
             print(f"Threshold: {report['threshold']:.4g}; DTW_I chosen for {explained.chose_independent.sum()} series")
@@ -85,33 +80,29 @@ def classify(
 
 
 def loo(
-    train: inputs.Train,
+    train: flags.Train,
     k: Neighbors = 1,
-    plot: saving.Plot = None,
-    rotations: inputs.Rotations = False,
-    window: Window = None,
-    mode: inputs.Mode = "dependent",
-    normalize: inputs.Normalize = False,
-    dtype: inputs.Dtype = None,
-    device: inputs.Device = "auto",
-    jobs: inputs.Jobs = None,
-    scheduler: inputs.Scheduler = None,
+    plot: flags.Plot = None,
+    rotations: flags.Rotations = False,
+    scheduler: flags.Scheduler = None,
     checkpoint: Annotated[
         Path | None, typer.Option(help="A folder that keeps progress, for a rerun to resume.")
     ] = None,
-    labels: inputs.Labels = "auto",
-    json: inputs.Json = False,
+    json: flags.Json = False,
+    *,
+    reader: inputs.CollectionReader,
+    dtw: flags.TunableDistance,
 ) -> None:
     """The leave-one-out error of the nearest-neighbour rule."""
-    options = inputs.shared_options(None if window == "auto" else window, mode, dtype, device, jobs)
-    if rotations and window == "auto":
+    options = dtw.options()
+    if rotations and dtw.learns_window:
         raise ValueError("--window auto cannot be combined with --rotations.")
-    if plot is not None and window != "auto":
+    if plot is not None and not dtw.learns_window:
         raise ValueError("--plot draws the error of every window, so it needs --window auto.")
     saving.check_target(plot, [train], saving.PICTURES)
-    X, y = inputs.read_labelled(train, labels, normalize)
+    X, y = reader.labelled(train)
     report: dict[str, Any]
-    if window == "auto":
+    if dtw.learns_window:
         del options["window"]
         with connected(scheduler) as client:
             selection = gpudtw.select_window(X, y, k=k, client=client, checkpoint=checkpoint, **options)
@@ -126,7 +117,7 @@ def loo(
     if json:
         print_json(report)
         return
-    if window == "auto":
+    if dtw.learns_window:
         print(f"Learned window: radius {report['window']} ({report['percent']}%)")
     print(_summary(f"Leave-one-out {k}-NN", report["error"], len(y)))
 

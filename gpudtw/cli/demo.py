@@ -1,6 +1,7 @@
 """`gpudtw demo`."""
 
 import time
+from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
@@ -8,23 +9,27 @@ import typer
 
 import gpudtw
 from gpudtw import backends
-from gpudtw.cli import inputs
+from gpudtw.cli import flags
 from gpudtw.cli.output import print_json
 from gpudtw.datasets import cylinder_bell_funnel
 
 LENGTH = 128
 
 
+@dataclass
+class SinglePrecision(flags.Execution):
+    dtype: flags.Dtype = "float32"
+
+
 def demo(
     series: Annotated[int | None, typer.Option(min=2, help="How many; by default 3,000, or 20,000 on a GPU.")] = None,
-    dtype: inputs.Dtype = "float32",
-    device: inputs.Device = "auto",
-    jobs: inputs.Jobs = None,
-    json: inputs.Json = False,
+    json: flags.Json = False,
+    *,
+    execution: SinglePrecision,
 ) -> None:
     """Time a distance matrix of generated Cylinder-Bell-Funnel series."""
-    options = inputs.shared_options(None, "dependent", dtype, device, jobs)
-    options["device"], name = backends.best_device(device)
+    options = execution.options()
+    options["device"], name = backends.best_device(execution.device)
     count = series or (3000 if options["device"] == "cpu" else 20_000)
     X, y = cylinder_bell_funnel(count, LENGTH)
     gpudtw.pairwise(X[: 200 + count // 10], **options)  # compiles the kernels

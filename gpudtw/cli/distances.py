@@ -8,7 +8,7 @@ import numpy as np
 import typer
 
 import gpudtw
-from gpudtw.cli import inputs, saving
+from gpudtw.cli import flags, inputs, saving
 from gpudtw.cli.output import print_json, printable
 from gpudtw.cluster.dispatch import connected
 from gpudtw.files import result_file, write_csv
@@ -21,20 +21,16 @@ def pairwise(
         Path | None, typer.Option("--output", "-o", help="A .npy or .csv file, or a resumable .zarr store.")
     ] = None,
     condensed: Annotated[bool, typer.Option("--condensed", help="Only the upper triangle, as a vector.")] = False,
-    rotations: inputs.Rotations = False,
-    plot: saving.Plot = None,
-    window: inputs.Window = None,
-    mode: inputs.Mode = "dependent",
-    normalize: inputs.Normalize = False,
-    dtype: inputs.Dtype = None,
-    device: inputs.Device = "auto",
-    jobs: inputs.Jobs = None,
-    scheduler: inputs.Scheduler = None,
-    labels: inputs.Labels = "auto",
-    json: inputs.Json = False,
+    rotations: flags.Rotations = False,
+    plot: flags.Plot = None,
+    scheduler: flags.Scheduler = None,
+    json: flags.Json = False,
+    *,
+    reader: inputs.CollectionReader,
+    dtw: flags.Distance,
 ) -> None:
     """Compute a matrix of DTW distances. Without -o it is printed as CSV."""
-    options = inputs.shared_options(window, mode, dtype, device, jobs)
+    options = dtw.options()
     options.update(condensed=condensed, rotations=rotations)
     paths = [x] if y is None else [x, y]
     stored = output is not None and output.suffix.lower() == ".zarr"
@@ -42,7 +38,7 @@ def pairwise(
         raise ValueError("--plot needs the matrix in memory, so it cannot be combined with a .zarr output.")
     saving.check_target(None if stored else output, paths, (*saving.TABLES, ".zarr"))
     saving.check_target(plot, paths, saving.PICTURES)
-    collections, classes = zip(*(inputs.read(path, labels, normalize) for path in paths), strict=True)
+    collections, classes = zip(*(reader.collection(path) for path in paths), strict=True)
 
     def compute(out: Any) -> Any:
         with connected(scheduler) as client:
@@ -66,7 +62,7 @@ def pairwise(
     if stored:
         compute(output)
     else:
-        with result_file(output, shape, dtype or (np.float32 if single else np.float64)) as out:
+        with result_file(output, shape, dtw.dtype or (np.float32 if single else np.float64)) as out:
             draw(compute(out))
     if json:
         print_json({"shape": shape, "output": str(output)})

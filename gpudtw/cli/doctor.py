@@ -9,7 +9,7 @@ import typer
 
 import gpudtw
 from gpudtw import backends, gpu_library
-from gpudtw.cli import inputs
+from gpudtw.cli import flags
 from gpudtw.cli.output import print_json, printable
 from gpudtw.options import Options
 
@@ -18,7 +18,7 @@ PACKAGES = ("numpy", "numba", "llvmlite", "scikit-learn", "cupy-cuda12x", "cupy-
 
 def doctor(
     device: Annotated[str, typer.Option(help="Exit with status 1 unless this device works.")] = "auto",
-    json: inputs.Json = False,
+    json: flags.Json = False,
 ) -> None:
     """Report versions and devices, run a kernel on each, and say how to mend what fails."""
     Options.parse(device=device)

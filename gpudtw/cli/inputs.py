@@ -1,6 +1,6 @@
-"""The flags that commands share, and the files that they read."""
+"""The files that commands read, and the flags that say how. What each holds is printed, so a misreading is seen."""
 
-from decimal import Decimal, InvalidOperation
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,62 +8,42 @@ import numpy as np
 import typer
 
 import gpudtw
-from gpudtw.cli.output import note
-from gpudtw.files import LABEL_OPTIONS
-from gpudtw.options import Options
+from gpudtw.cli.output import counted, note
+from gpudtw.files import LABEL_OPTIONS, load_recording
+from gpudtw.interpolation import fill_gaps
 from gpudtw.series import read_collection
 
-Train = Annotated[Path, typer.Argument(metavar="TRAIN", help="A file of labelled series.")]
-Window = Annotated[str | None, typer.Option(help="A radius (12) or a share of the length (10%).")]
-Mode = Annotated[str, typer.Option(help="dependent: one path for all channels. independent: one each.")]
-Normalize = Annotated[bool, typer.Option("--normalize", help="Z-normalise each series and channel first.")]
-Rotations = Annotated[bool, typer.Option("--rotations", help="Take the best circular shift of each query.")]
-Dtype = Annotated[str | None, typer.Option(help="float32 or float64.")]
-Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
-Jobs = Annotated[int | None, typer.Option(help="Threads; every core by default.")]
-Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")]
-Labels = Annotated[str, typer.Option(help=f"Where a file's labels are: {', '.join(LABEL_OPTIONS)}.")]
-Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+
+@dataclass
+class Reader:
+    labels: Annotated[str, typer.Option(help=f"Where a file's labels are: {', '.join(LABEL_OPTIONS)}.")] = "auto"
+    interpolate: Annotated[bool, typer.Option("--interpolate", help="Fill gaps along straight lines.")] = False
+
+    def recording(self, path: Path) -> np.ndarray:
+        """One series, as (time, channels)."""
+        samples = load_recording(path, labels=self.labels)
+        note(f"{path}: {counted(len(samples), 'step')}, {counted(samples.shape[1], 'channel')}")
+        # Integers have no gaps, so their file stays mapped.
+        return fill_gaps([samples], str(path))[0] if self.interpolate and samples.dtype.kind == "f" else samples
 
 
-def parse_window(text: str | None) -> int | float | None:
-    if text is None or text.strip().lower() == "none":
-        return None
-    text = text.strip()
-    if text.isdecimal():
-        return int(text)
-    try:
-        share = Decimal(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
-        if 0 <= share < 1:
-            return float(share)
-        if share == 1 and text.endswith("%"):
-            return None
-    except InvalidOperation:
-        pass
-    raise ValueError(f"--window takes a radius such as 12, or a share from 0% to 100%; got {text!r}.")
+@dataclass
+class CollectionReader(Reader):
+    normalize: Annotated[bool, typer.Option("--normalize", help="Z-normalise each series and channel first.")] = False
 
+    def collection(self, path: Path) -> tuple[Any, np.ndarray | None]:
+        X, y = gpudtw.load(path, labels=self.labels)
+        if self.interpolate:
+            X = fill_gaps(X, str(path))
+        checked = read_collection(X, str(path))
+        shortest, longest = checked.lengths.min(), checked.lengths.max()
+        length = f"{longest}" if shortest == longest else f"{shortest} to {longest}"
+        classes = "no labels" if y is None else counted(len(np.unique(y)), "distinct label")
+        note(f"{path}: {len(checked)} series of length {length}, {counted(checked.channels, 'channel')}, {classes}")
+        return gpudtw.znormalize(X) if self.normalize else X, y
 
-def shared_options(window: str | None, mode: str, dtype: str | None, device: str, jobs: int | None) -> dict[str, Any]:
-    """The flags as the library's keywords, checked before any file is read."""
-    options = {"window": parse_window(window), "mode": mode, "dtype": dtype, "device": device, "n_jobs": jobs}
-    Options.parse(**options)
-    return options
-
-
-def read(path: Path, labels: str, normalize: bool) -> tuple[Any, np.ndarray | None]:
-    """Load and check a file, and say what it holds, so that a misreading is seen."""
-    X, y = gpudtw.load(path, labels=labels)
-    collection = read_collection(X, str(path))
-    shortest, longest = collection.lengths.min(), collection.lengths.max()
-    length = f"{longest}" if shortest == longest else f"{shortest} to {longest}"
-    channels = f"{collection.channels} channel{'s' * (collection.channels > 1)}"
-    classes = "no labels" if y is None else f"{len(np.unique(y))} distinct labels"
-    note(f"{path}: {len(collection)} series of length {length}, {channels}, {classes}")
-    return gpudtw.znormalize(X) if normalize else X, y
-
-
-def read_labelled(path: Path, labels: str, normalize: bool) -> tuple[Any, np.ndarray]:
-    X, y = read(path, labels, normalize)
-    if y is None:
-        raise ValueError(f"{path} has no labels. If a column holds them, say which with --labels first or last.")
-    return X, y
+    def labelled(self, path: Path) -> tuple[Any, np.ndarray]:
+        X, y = self.collection(path)
+        if y is None:
+            raise ValueError(f"{path} has no labels. If a column holds them, say which with --labels first or last.")
+        return X, y

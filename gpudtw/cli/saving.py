@@ -3,17 +3,15 @@
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Annotated, Any, TextIO
+from typing import Any, TextIO
 
 import numpy as np
-import typer
 
 from gpudtw import plot
-from gpudtw.cli.output import spreadsheet_text
+from gpudtw.cli.output import note, print_json, printable, spreadsheet_text
 from gpudtw.files import check_writable, result_file, whole_file, write_csv
 
 PICTURES, TABLES, SERIES = (".png", ".pdf", ".svg"), (".npy", ".csv"), (".npy", ".npz", ".csv")
-Plot = Annotated[Path | None, typer.Option("--plot", metavar="FILE", help="Draw it in a .png, .pdf or .svg file.")]
 
 
 def check_target(path: Path | None, inputs: Iterable[Path], endings: tuple[str, ...] = TABLES) -> None:
@@ -46,13 +44,25 @@ def save_picture(path: Path | None, draw: Callable[[Any], Any]) -> None:
         pyplot.close(figure)
 
 
-def save_array(path: Path | None, array: np.ndarray) -> None:
+def _save_array(path: Path | None, array: np.ndarray) -> None:
     """Without a path it is printed as CSV."""
     if path is None:
         write_csv(array, sys.stdout)
         return
     with result_file(path, array.shape, array.dtype) as stored:
         stored[...] = array
+
+
+def report(facts: dict[str, Any], name: str, array: np.ndarray, output: Path | None, json: bool, summary: str) -> None:
+    """The array goes to the file, or else to standard output, where nothing else may then go."""
+    if output is not None or not json:
+        _save_array(output, array)
+    if json:
+        print_json(facts | ({name: array} if output is None else {"output": str(output)}))
+    elif output is None:
+        note(summary)
+    else:
+        print(printable(f"{summary}. Wrote the {name} to {output}"))
 
 
 def check_series_fit(path: Path | None, X: Any) -> None:

@@ -3,14 +3,12 @@
 from pathlib import Path
 from typing import Annotated
 
-import numpy as np
 import typer
 
 import gpudtw
-from gpudtw.cli import inputs, saving
-from gpudtw.cli.output import note, print_json
+from gpudtw.cli import flags, inputs, saving
+from gpudtw.cli.output import print_json
 from gpudtw.cluster.dispatch import connected
-from gpudtw.files import load_recording
 
 
 def search(
@@ -21,20 +19,17 @@ def search(
     exclusion: Annotated[int | None, typer.Option(help="Starts differ by more; half the query by default.")] = None,
     channel: Annotated[int | None, typer.Option(min=0, help="Search only this channel, counted from 0.")] = None,
     normalize: Annotated[bool, typer.Option(help="Z-normalise the query and each stretch.")] = True,
-    plot: saving.Plot = None,
-    window: inputs.Window = None,
-    mode: inputs.Mode = "dependent",
-    dtype: inputs.Dtype = None,
-    device: inputs.Device = "auto",
-    jobs: inputs.Jobs = None,
-    scheduler: inputs.Scheduler = None,
-    labels: inputs.Labels = "auto",
-    json: inputs.Json = False,
+    plot: flags.Plot = None,
+    scheduler: flags.Scheduler = None,
+    json: flags.Json = False,
+    *,
+    reader: inputs.Reader,
+    dtw: flags.Warping,
 ) -> None:
     """Find the best matches of QUERY in SERIES. Prints each start and distance as CSV."""
-    options = inputs.shared_options(window, mode, dtype, device, jobs)
+    options = dtw.options()
     saving.check_target(plot, [query, series], saving.PICTURES)
-    pattern, recording = _read(query, labels), _read(series, labels)
+    pattern, recording = reader.recording(query), reader.recording(series)
     if channel is not None:
         if channel >= recording.shape[1] or 1 < pattern.shape[1] <= channel:
             raise ValueError(f"--channel {channel} does not exist; channels are counted from 0.")
@@ -50,9 +45,3 @@ def search(
         print_json({"starts": found.starts, "distances": found.distances})
     else:
         print("start,distance", *map("{},{}".format, found.starts, found.distances), sep="\n")
-
-
-def _read(path: Path, labels: str) -> np.ndarray:
-    samples = load_recording(path, labels=labels)
-    note(f"{path}: {len(samples)} steps, {samples.shape[1]} channel{'s' * (samples.shape[1] > 1)}")
-    return samples

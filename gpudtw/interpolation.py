@@ -112,7 +112,7 @@ def _fill(series: np.ndarray, channels: int) -> int:
         for offset in range(len(block)):
             marks |= np.uint64(not abs(block[offset]) < np.inf) << np.uint64(offset)
         while marks:
-            position = first + np.int64(trailing_zeros(marks))
+            position = first + int(trailing_zeros(np.int64(marks)))
             marks &= marks - np.uint64(1)
             if np.isinf(series[position]):
                 return position

@@ -15,9 +15,11 @@ CLEAN_X = [[0.5, 1.25, -2.5], [0.75, 1.5, 3.25], [2.5, -1.5, 4.5]]
 NAN = np.nan
 
 
-@pytest.fixture(params=["by line", "in bulk"])
+@pytest.fixture(params=["by line", "in bulk", "in tiny blocks"])
 def read(request, tmp_path, monkeypatch):
-    if request.param == "in bulk":
+    if request.param == "in tiny blocks":
+        monkeypatch.setattr(rows, "BLOCK_CHARACTERS", 3)
+    if request.param != "by line":
         monkeypatch.setattr(rows, "BULK_BYTES", 0)
 
     def read(text, name="data.csv", **options):
@@ -102,6 +104,7 @@ def test_top_of_a_lone_column(read):
         "label,400.5,401,401.5\n" + CLEAN,
         "label,values\n" + CLEAN,
         "# label,a,b,c\n" + CLEAN + "# 3,0.5,0.5,0.5\n",
+        "label,a,b,c\n,mV,mV,mV\n" + CLEAN,
         'Gestures,"May\n' + CLEAN,
     ],
 )
@@ -116,6 +119,10 @@ def test_padding_is_trimmed_and_gaps_stay(read):
     assert_loaded(read("0.5,1.5,a\n2.5,3.5,4.5,b\n"), [[0.5, 1.5], [2.5, 3.5, 4.5]], ["a", "b"])
     assert_loaded(read("0.5,1.5,7\n2.5,8\n", labels="last"), [[0.5, 1.5], [2.5]], [7, 8])
     assert_loaded(read("0.5,1.5,NaN\n2.5,3.5,NaN\n"), [[0.5, 1.5], [2.5, 3.5]])
+
+
+def test_a_class_may_be_called_sum(read):
+    assert_loaded(read("sum,0.5,1.5\nx,1.5,2.5\nsum,2,4\n"), [[0.5, 1.5], [1.5, 2.5], [2, 4]], ["sum", "x", "sum"])
 
 
 def test_labels_option(read):
@@ -151,7 +158,10 @@ def test_labels_option(read):
         ("value\n#DIV/0!\n0.5\n", "line 2: '#DIV/0!'"),
         ("date,value\n2024-01-01,about 1\n2024-01-02,2\n2024-01-03,3\n", "line 2: 'about 1'"),
         ("date;value\n2024-01-01;0,5\n2024-01-02;1.200,5\n", "line 3: '1.200,5'"),
-        ("date,value\n2024-01-01,1\n2024-01-02,2\nTotal,3\n", "the last row is a total"),
+        ("date,value\n2024-01-01,1\n2024-01-02,2\nTotal,3\n", "line 4: the last row is a total"),
+        ("label,a,b\nx,0.5,1.5\nx,1.5,2.5\nTotal,2,4\n", "line 4: the last row is a total"),
+        ('label,a,b\n"two\nlines",0.5,1.5\nx,1.5,2.5\n', "line 2: a quote does not close"),
+        ("value\nNaN\nNaN\n", "line 2: the series has no values"),
         ("value\nabout 1\n2\n3\n4\n", "line 2: 'about'"),
         ("", "no rows of numbers"),
         ("a,b,c\n", "no rows of numbers"),
@@ -163,7 +173,7 @@ def test_refusals_name_the_file_and_the_cause(read, text, message):
 
 
 def test_large_table_is_exact_and_not_read_by_line(tmp_path, monkeypatch):
-    monkeypatch.delattr(rows, "_read_by_line")
+    monkeypatch.delattr(rows, "_parse_lines")
     values = np.random.default_rng(0).normal(size=(1100, 130)) * 1e-3
     pd.DataFrame(values).assign(label=["a", "b"] * 550).to_csv(tmp_path / "large.csv")
     assert_loaded(load(tmp_path / "large.csv"), values, ["a", "b"] * 550)

@@ -13,7 +13,7 @@ from gpudtw.files.dataset import (
     labels_from_text,
     require_label,
     require_samples,
-    trim_padding,
+    stack_if_equal,
 )
 from gpudtw.files.text import numbered_lines, quoted, to_samples
 
@@ -46,13 +46,13 @@ def read_arff(path: Path, labels: str) -> Dataset:
         else:
             rows = [[cells[column] for column in samples]]
         X.append(require_samples(join_channels([to_samples(row, number) for row in rows or [[]]]), number))
-        if X[-1].shape != X[0].shape:
+        if X[-1].shape[1:] != X[0].shape[1:]:
             raise ValueError(f"line {number}: {len(rows)} channels, unlike the first series")
         if label is not None and labels != "none":
             y.append(require_label(cells[label], number))
             if attributes[label].classes and class_key(y[-1]) not in attributes[label].classes:
                 raise ValueError(f"line {number}: the header does not list the label {quoted(y[-1])}")
-    return trim_padding(X), labels_from_text(y) if y else None
+    return stack_if_equal(X), labels_from_text(y) if y else None
 
 
 def _read_header(lines: Iterator[tuple[int, str]]) -> tuple[list[Attribute], int]:

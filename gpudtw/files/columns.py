@@ -93,7 +93,7 @@ def _mostly(votes: list[bool]) -> bool:
 
 def starts_with_row_numbers(X: Collection) -> bool:
     """Whether the first column is pandas' default index, and the samples do not simply count up too."""
-    counts_up = len(X) > 2 and np.array_equal(column(X, 0), np.arange(len(X)))
+    counts_up = len(X) > 2 and X[1][0] == 1 and X[2][0] == 2 and np.array_equal(column(X, 0), np.arange(len(X)))
     return counts_up and not np.all(np.diff(column(X[:100], -1)) == 1)
 
 
@@ -129,6 +129,8 @@ def first_column_role(X: Collection, path: Path, names: list[str]) -> str:
 
 def refuse_labels_in_last_column(X: Collection, names: list[str]) -> None:
     _refuse_odd_name(names, -1)
+    if not is_whole(column(X[:100], -1)):  # which spares most tables a pass over every row
+        return
     last = column(X, -1)
     if len(X[0]) > 2 and is_whole(last) and any(_contrast(last, X, slice(0, -1))) and _distinct(last) > 1:
         raise ValueError(

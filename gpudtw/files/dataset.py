@@ -1,6 +1,11 @@
 """The one form that series and labels take, whatever format they came from."""
 
+import math
+import re
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import count
+from operator import itemgetter
 
 import numpy as np
 
@@ -10,6 +15,8 @@ Collection = np.ndarray | list[np.ndarray]
 Dataset = tuple[Collection, np.ndarray | None]
 
 NO_LABEL = frozenset({"", "?", "NaN", "nan"})
+# Spreadsheets run a cell that starts so, and take it as text after an apostrophe.
+FORMULA = re.compile(r"\s*[=+@-]")
 
 
 def join_channels(channels: Sequence[np.ndarray]) -> np.ndarray:
@@ -23,9 +30,10 @@ def join_channels(channels: Sequence[np.ndarray]) -> np.ndarray:
 
 
 def require_samples(series: np.ndarray, line: int) -> np.ndarray:
+    """The series without its padding."""
     if np.isnan(series).all():
         raise ValueError(f"line {line}: the series has no values; fill in or delete the line")
-    return series
+    return without_padding(series)
 
 
 def require_label(cell: str, line: int) -> str:
@@ -40,29 +48,25 @@ def class_key(label: str) -> float | str:
     return label.strip().lower() if number is None or np.isnan(number) else number
 
 
-def trim_padding(X: Collection) -> Collection:
-    """Drop trailing steps that are NaN in every channel. The result is an array if lengths agree."""
-    if len(X) == 0:
-        raise ValueError("the file holds no series")
-    if isinstance(X, np.ndarray) and not np.isnan(X[:, -1]).any():
-        return X
-    trimmed = []
-    for series in X:
-        filled = ~np.isnan(series).reshape(len(series), -1).all(axis=1)
-        trimmed.append(series[: len(series) - np.argmax(np.flip(filled))].copy())
-    return stack_if_equal(trimmed)
+def without_padding(series: np.ndarray) -> np.ndarray:
+    """Drop trailing steps that are NaN in every channel. A series of nothing else keeps one step."""
+    if not math.isnan(series.flat[-1]):
+        return series
+    filled = ~np.isnan(series).reshape(len(series), -1).all(axis=1)
+    filled[0] = True
+    return series[: len(series) - np.argmax(filled[::-1])].copy()
 
 
 def stack_if_equal(X: list[np.ndarray]) -> Collection:
+    if not X:
+        raise ValueError("the file holds no series")
     return np.array(X) if len(set(map(len, X))) == 1 else X
 
 
 def column(X: Collection, position: int) -> np.ndarray:
-    return X[:, position] if isinstance(X, np.ndarray) else np.array([row[position] for row in X])
-
-
-def empty_rows(X: Collection) -> list[int]:
-    return [int(row) for row in np.flatnonzero(np.isnan(column(X, 0))) if np.isnan(X[row]).all()]
+    return (
+        X[:, position] if isinstance(X, np.ndarray) else np.fromiter(map(itemgetter(position), X), np.float64, len(X))
+    )
 
 
 def is_whole(values: np.ndarray) -> bool:
@@ -75,9 +79,12 @@ def labels_from_numbers(values: np.ndarray) -> np.ndarray:
 
 
 def labels_from_text(cells: Sequence[str], decimal: str = ".") -> np.ndarray:
-    """Numbers if every label is one, so that 1 and 1.0e+00 agree; otherwise the text as written."""
-    numbers = {cell: to_number(cell, decimal) for cell in set(cells)}
+    """Numbers if every label is one, so that 1 and 1.0e+00 agree; otherwise the text, less an escape."""
+    codes: dict[str, int] = defaultdict(count().__next__)
+    positions = np.fromiter(map(codes.__getitem__, cells), np.int32, len(cells))
+    names = [cell[1:] if cell[:1] == "'" and FORMULA.match(cell, 1) else cell for cell in map(str.strip, codes)]
+    numbers = [to_number(name, decimal) for name in names]
     # Past 2**53, different identifiers would round to one number.
-    if all(number is not None and abs(number) < 2**53 for number in numbers.values()):
-        return labels_from_numbers(np.array([numbers[cell] for cell in cells]))
-    return np.array([cell.strip() for cell in cells])
+    if all(number is not None and abs(number) < 2**53 for number in numbers):
+        return labels_from_numbers(np.array(numbers))[positions]
+    return np.array(names)[positions]

@@ -1,11 +1,12 @@
 """How a table is written, from its first rows: delimiter, decimal mark, title and header."""
 
 import re
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 from gpudtw.files.columns import DATE_OR_TIME, EDGE, LABEL_NAMES, ROW_NAMES, TIME_NAMES, is_word
-from gpudtw.files.text import numbered_lines, quoted, split_cells, to_number
+from gpudtw.files.text import numbered_lines, quoted, require_closed_quotes, split_cells, to_number
 
 COMMENT = "# "
 
@@ -25,6 +26,11 @@ class Layout:
     first_line: int
     first_rows: list[list[str]]
 
+    @property
+    def most_cells(self) -> int:
+        """A header limits the rows, unless it is as brief as "label,values"."""
+        return len(self.header) if len(self.first_rows[0]) <= len(self.header) else sys.maxsize
+
 
 def read_layout(path: Path) -> Layout:
     lines = _first_lines(path)
@@ -39,7 +45,10 @@ def read_layout(path: Path) -> Layout:
         header, body = body[0][1], body[1:]
     else:
         above = [cells for number, cells in rows if number < body[0][0]]
-        header = next((cells for cells in reversed(above) if _names_columns(cells, body)), [])
+        header = _above_units([cells for cells in above if _names_columns(cells, body)])
+    if dict(lines)[body[0][0]].count('"') % 2:  # A cell of several lines would leave its start as a title.
+        for number, line in lines:
+            require_closed_quotes(line, number)
     first_rows = [cells for _, cells in body]
     if delimiter == "," and len(header) < 2 and _may_be_decimal_commas(first_rows):
         raise ValueError(
@@ -115,6 +124,15 @@ def _names_columns(cells: list[str], body: list[Row]) -> bool:
     # Rows may end early, and "label,values" heads rows of any length.
     names = cells if len(cells) > len(body[0][1]) else cells[:1] if len(cells) == 2 else []
     return any(name.lower() in _KNOWN_NAMES for name in names)
+
+
+def _above_units(candidates: list[list[str]]) -> list[str]:
+    """The header is the last candidate, unless that is a row of units below known names."""
+    if len(candidates) > 1 and len(candidates[-2]) == len(candidates[-1]):
+        upper, lower = (_KNOWN_NAMES & set(map(str.lower, cells)) for cells in candidates[-2:])
+        if upper and not lower:
+            return candidates[-2]
+    return candidates[-1] if candidates else []
 
 
 def _is_header(body: list[Row]) -> bool:

@@ -14,13 +14,11 @@ from gpudtw.files.dataset import (
     Collection,
     Dataset,
     column,
-    empty_rows,
     labels_from_numbers,
     labels_from_text,
     require_label,
     require_samples,
     stack_if_equal,
-    trim_padding,
 )
 from gpudtw.files.layout import read_layout
 from gpudtw.files.rows import line_of_row, read_rows
@@ -32,18 +30,24 @@ def read_table(path: Path, labels: str) -> Dataset:
     X, cells = read_rows(path, layout, roles)
     y = labels_from_text(cells, layout.decimal) if cells else None
     if y is None and labels != "none":
-        X, y = _split_undeclared(
-            trim_padding(X), path, [name for j, name in enumerate(layout.header) if j not in roles.aside]
-        )
+        X, y = _split_undeclared(X, path, [name for j, name in enumerate(layout.header) if j not in roles.aside])
         if y is not None and np.isnan(y).any():
             require_label("", line_of_row(path, layout, int(np.isnan(y).argmax())))
     elif y is not None and 0 not in roles.aside and starts_with_row_numbers(X):
         X = _without_first(X)
     if y is None and isinstance(X, np.ndarray) and X.shape[1] == 1:
-        X = X.T
-    for row in empty_rows(X):
-        require_samples(X[row], line_of_row(path, layout, row))
-    return trim_padding(X), y
+        return require_samples(X[:, 0], layout.first_line)[None], None
+    # Without its padding, an empty row is one NaN.
+    for row in np.flatnonzero(_lengths(X) == 1):
+        if np.isnan(X[row][0]):
+            require_samples(X[row], line_of_row(path, layout, row))
+    return X, y
+
+
+def _lengths(X: Collection) -> np.ndarray:
+    if isinstance(X, np.ndarray):
+        return np.broadcast_to(X.shape[1], len(X))
+    return np.fromiter(map(len, X), np.int64, len(X))
 
 
 def _split_undeclared(X: Collection, path: Path, names: list[str]) -> Dataset:
@@ -60,5 +64,5 @@ def _split_undeclared(X: Collection, path: Path, names: list[str]) -> Dataset:
 
 def _without_first(X: Collection) -> Collection:
     if isinstance(X, np.ndarray):
-        return X[:, 1:]
+        return X[:, 1:] if X.shape[1] > 1 else np.full_like(X, np.nan)
     return stack_if_equal([row[1:] if len(row) > 1 else np.array([np.nan]) for row in X])

@@ -2,6 +2,7 @@
 
 import csv
 import math
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -9,6 +10,8 @@ import numpy as np
 
 ENCODING = "utf-8-sig"
 GAPS = frozenset({"", "?", "NaN", "nan", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "None"})
+
+_OPEN_QUOTE = re.compile(r'(^|[,;|\s])"[^"]*$')
 
 
 def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
@@ -22,6 +25,11 @@ def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
 def quoted(text: str) -> str:
     """The user's text for a message: short, and with control characters escaped."""
     return repr(text if len(text) <= 40 else text[:37] + "...")
+
+
+def require_closed_quotes(line: str, number: int) -> None:
+    if '"' in line and line.count('"') % 2 and _OPEN_QUOTE.search(line):
+        raise ValueError(f"line {number}: a quote does not close; keep each cell on one line")
 
 
 def split_cells(line: str, delimiter: str | None) -> list[str]:

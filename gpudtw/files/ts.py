@@ -13,7 +13,7 @@ from gpudtw.files.dataset import (
     labels_from_text,
     require_label,
     require_samples,
-    trim_padding,
+    stack_if_equal,
 )
 from gpudtw.files.text import numbered_lines, quoted, to_samples
 
@@ -52,7 +52,7 @@ def read_ts(path: Path, labels: str) -> Dataset:
         if length and len(series) != length:
             raise ValueError(f"line {number}: @seriesLength is {length}, but there are {len(series)} values")
         X.append(require_samples(series, number))
-    return trim_padding(X), labels_from_text(y) if y else None
+    return stack_if_equal(X), labels_from_text(y) if y else None
 
 
 def _read_header(lines: Iterator[tuple[int, str]]) -> Header:

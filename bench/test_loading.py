@@ -1,0 +1,55 @@
+"""Loading 100 MB tables, beside `pandas.read_csv`. Rates count bytes; the target is at most 1.5 times pandas' time."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import gpudtw
+
+BYTES, BLOCK_VALUES = 100_000_000, 200_000
+
+# The file's name, its columns of samples, its labels, the share of gaps, and how pandas writes and reads it.
+TABLES = {
+    "wide": ("wide.csv", 1000, None, 0, {}),
+    "one column": ("column.csv", 1, None, 0, {}),
+    "header, text labels": ("named.csv", 200, ["walk", "run"], 0, {"header": 0}),
+    "tabs, whole labels": ("tabs.tsv", 500, [1, 2], 0, {"sep": "\t"}),
+    "spaces": ("spaces.txt", 200, None, 0, {"sep": " "}),
+    "four columns, text labels": ("narrow.csv", 4, ["walk", "run"], 0, {"header": 0}),
+    "spaces, whole labels": ("labelled.txt", 200, [1, 2], 0, {"sep": " "}),
+    "tabs": ("plain.tsv", 200, None, 0, {"sep": "\t"}),
+    "gaps, unequal lengths": ("gaps.csv", 50, None, 0.05, {}),
+    "decimal commas": ("commas.csv", 200, None, 0, {"sep": ";", "decimal": ","}),
+}
+DIGITS = {"6 decimals": "%.6f", "17 digits": "%.17g"}
+
+
+@pytest.fixture(scope="module", params=[(kind, digits) for kind in TABLES for digits in DIGITS], ids=", ".join)
+def table(request, tmp_path_factory):
+    """The case's name, the file, the options of `read_csv`, and the values of the block of rows that it repeats."""
+    kind, digits = request.param
+    name, width, classes, gaps, options = TABLES[kind]
+    rng, path = np.random.default_rng(0), tmp_path_factory.mktemp("loading") / name
+    values = np.char.mod(DIGITS[digits], rng.normal(size=(BLOCK_VALUES // width, width))).astype(np.float64)
+    values[:, 1:][rng.random((len(values), width - 1)) < gaps] = np.nan
+    frame, options = pd.DataFrame(values).add_prefix("t"), {"header": None} | options
+    if classes:
+        frame.insert(0, "label", rng.choice(classes, len(frame)))
+    block = frame.to_csv(**options | {"header": False}, index=False, float_format=DIGITS[digits])
+    header = "" if options["header"] is None else ",".join(frame.columns) + "\n"
+    path.write_text(header + block * round(BYTES / len(block)))
+    yield f"load, {kind}, {digits}", path, options, values
+    path.unlink()
+
+
+@pytest.mark.parametrize("library", ["gpudtw", "pandas"])
+def test_load(race, table, library):
+    case, path, options, values = table
+    call = partial(gpudtw.load, path) if library == "gpudtw" else partial(pd.read_csv, path, **options)
+    if library == "gpudtw":
+        found = np.concatenate(call()[0][: len(values)])
+        expected = values[~np.isnan(values)]
+        np.testing.assert_array_equal(found[~np.isnan(found)][: expected.size], expected)
+    race(case, library, call, path.stat().st_size, 1 / 1.5, scales=False)

@@ -19,6 +19,9 @@ X = stack(5, 20)
 @pytest.fixture(autouse=True)
 def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    Path("unclear.csv").write_text("1,0.5,1.5\n2,0.1,0.2\n3,0.3,0.4\n")
+    np.save("huge.npy", X * 1e30)
     np.savetxt("x.csv", X, delimiter=",")
     np.save("single.npy", X.astype(np.float32))
     Path("gap.csv").write_text("0.5,1.5,2.5\n0.5,,2.5\n")
@@ -51,7 +54,12 @@ def test_pairwise_writes_files(cli):
         (["x.csv", "--window", "110%"], "--window takes"),
         (["x.csv", "--window", "nan"], "--window takes"),
         (["x.csv", "--window", "1.0"], "--window takes"),
-        (["x.csv", "--mode", "both"], "mode must be"),
+        (["x.csv", "--mode", "both"], "--mode must be"),
+        (["x.csv", "--jobs", "0"], "--jobs must be a positive int, or -1"),
+        (["unclear.csv"], "set --labels to 'first'"),
+        (["huge.npy", "--dtype", "float32"], "pass --dtype float64"),
+        (["x.csv", "x.csv", "--condensed"], "--condensed is for the distances within X, so leave out Y"),
+        (["x.csv", "-o", "~/x.csv"], "would be overwritten"),
         (["x.csv", "--jobs", "many"], "--jobs"),
         (["x.csv", "--device", "cuda:99"], "pip install"),
         (["x.csv", "-o", "d.txt"], ".npy"),
@@ -106,6 +114,28 @@ def test_real_files_agree_with_tslearn(cli, name):
     for i, j in np.random.default_rng(0).integers(len(series), size=(300, 2)):
         radius = reference.radius(0.1, len(series[i]), len(series[j]))
         assert_close(distances[i, j], metrics.dtw(series[i], series[j], sakoe_chiba_radius=radius))
+
+
+def test_a_matrix_too_large_for_memory_points_to_a_file(cli):
+    np.save("many.npy", np.zeros((2_000_000, 2), np.int8))
+    assert "Pass -o distances.npy or -o distances.zarr." in cli("pairwise", "many.npy")[2]
+
+
+def test_help_and_version(cli):
+    assert cli("--version") == (0, f"gpudtw {gpudtw.__version__}\n", "")
+    summaries = cli("-h")[1].partition("Commands:")[2].strip().splitlines()
+    assert len(summaries) == 10
+    assert not any(summary.endswith("...") for summary in summaries)
+
+
+@pytest.mark.parametrize("command", ["--help", "pairwise x.csv", "align x.csv x.csv --rows 0 1", "average x.csv"])
+def test_light_commands_import_nothing_heavy(command, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[1]))
+    run = [sys.executable, "-X", "importtime", "-m", "gpudtw", *command.split()]
+    lines = subprocess.run(run, capture_output=True, text=True, check=True).stderr.splitlines()
+    imported = {line.rpartition("|")[2].strip() for line in lines}
+    assert "numpy" in imported
+    assert not imported & {"sklearn", "torch", "dask", "distributed", "matplotlib", "pandas"}
 
 
 def test_demo_runs_as_a_module():

@@ -63,12 +63,26 @@ def test_cluster(cli, centers):
 
 def test_synthesize_writes_what_load_reads(cli):
     new, labels = gpudtw.synthesize(X, y, n=4, method="all", random_state=0)
-    for name, written in [("new.npz", labels.tolist()), ("new.csv", ["'=1+1"] * 2 + ["a,b"] * 2)]:
+    for name in ("new.npz", "new.csv"):
         assert (
             cli("synthesize", "train.npz", "-n", 4, "--method", "all", "-o", name)[1] == f"Wrote 4 series to {name}\n"
         )
         assert_close(gpudtw.load(name)[0], new)
-        assert gpudtw.load(name)[1].tolist() == written
+        assert gpudtw.load(name)[1].tolist() == labels.tolist()
+    assert Path("new.csv").read_text().splitlines()[1].startswith("'=1+1,")
+
+
+def test_awkward_labels_come_back_from_csv(cli):
+    names = ["# 1", "+1", "-a", "@b", "007", 'a "b"', "a;b", "café"]
+    np.savez("names.npz", X=X, y=names)
+    cli("synthesize", "names.npz", "-o", "new.csv")
+    assert sorted(gpudtw.load("new.csv")[1]) == sorted(names)
+
+
+def test_classify_warns_of_disjoint_labels(cli):
+    np.savez("test.npz", X=X, y=np.arange(8) % 2)
+    assert "no label in common" in cli("classify", "train.npz", "test.npz")[2]
+    assert "warning" not in cli("classify", "train.npz", "train.npz")[2]
 
 
 def test_synthesize_keeps_unequal_lengths(cli):
@@ -135,6 +149,9 @@ def test_plot_without_matplotlib(cli, monkeypatch):
         ("synthesize train.npz -o new.csv --method best", "method must be"),
         ("classify train.npz train.npz --centroids 2", "--centroids does not apply"),
         ("classify train.npz train.npz --method centroid -k 3", "-k does not apply"),
+        ("demo --series 10000000 --device cpu", "Lower --series"),
+        ("cluster train.npz -k 2 --gamma -1", "--gamma must"),
+        ("search b.npy a.csv --max-distance -1", "--max-distance must"),
         ("loo train.npz --plot picture.png", "needs --window auto"),
     ],
 )

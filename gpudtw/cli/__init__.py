@@ -3,15 +3,22 @@
 import os
 import sys
 import warnings
+from typing import Annotated
 
 import typer
 
+from gpudtw import __version__
 from gpudtw.cli import alignment, averages, classification, demo, distances, doctor, subsequence
 from gpudtw.cli.advice import for_command_line
 from gpudtw.cli.flags import with_groups
 from gpudtw.cli.output import note
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 for _command in (
     distances.pairwise,
     classification.classify,
@@ -28,8 +35,13 @@ for _command in (
 
 
 @app.callback(invoke_without_command=True)
-def _overview(context: typer.Context) -> None:
+def _overview(
+    context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False
+) -> None:
     """Exact dynamic time warping on NVIDIA GPUs and SIMD CPUs."""
+    if version:
+        print(f"gpudtw {__version__}")
+        raise typer.Exit
     if context.invoked_subcommand is None:
         print(context.get_help())
 

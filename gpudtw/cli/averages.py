@@ -10,7 +10,7 @@ import gpudtw
 from gpudtw import plot as pictures
 from gpudtw import synthesis
 from gpudtw.cli import flags, inputs, saving
-from gpudtw.cli.output import print_json, printable
+from gpudtw.cli.output import counted, print_json, printable
 from gpudtw.cli.saving import PICTURES, SERIES
 
 Collection = Annotated[Path, typer.Argument(metavar="X", help="A file of series.")]
@@ -37,7 +37,7 @@ def average(
     shares = None if weights is None else np.concatenate(gpudtw.load(weights, labels="none")[0])
     series, cost, n_iter = gpudtw.dba(X, weights=shares, max_iter=max_iter, random_state=seed, **options)
     saving.save_picture(plot, lambda _: pictures.average(X, series))
-    summary = f"Cost {cost:.6g} after {n_iter} iterations"
+    summary = f"Cost {cost:.6g} after {counted(n_iter, 'iteration')}"
     saving.report({"cost": cost, "n_iter": n_iter}, "series", series, output, json, summary)
 
 
@@ -68,8 +68,8 @@ def cluster(
     if centers is not None:
         saving.save_series(centers, model.cluster_centers_)
     saving.save_picture(plot, lambda _: pictures.clusters(X, model.labels_, model.cluster_centers_))
-    sizes = np.bincount(model.labels_, minlength=k)
-    summary = f"Inertia {model.inertia_:.6g} after {model.n_iter_} iterations; sizes {', '.join(map(str, sizes))}"
+    sizes, iterations = np.bincount(model.labels_, minlength=k), counted(model.n_iter_, "iteration")
+    summary = f"Inertia {model.inertia_:.6g} after {iterations}; sizes {', '.join(map(str, sizes))}"
     report = {"inertia": model.inertia_, "n_iter": model.n_iter_, "sizes": sizes}
     saving.report(report, "labels", model.labels_, output, json, summary)
 
@@ -86,7 +86,7 @@ def synthesize(
     reader: inputs.CollectionReader,
     dtw: flags.Warping,
 ) -> None:
-    """Make new labelled series as weighted averages within each class of TRAIN."""
+    """Make new labelled series. They are weighted averages within each class of TRAIN."""
     options = dtw.options()
     saving.check_target(output, [train], (".csv", ".npz"))
     saving.check_target(plot, [train], PICTURES)

@@ -8,7 +8,7 @@ import typer
 
 import gpudtw
 from gpudtw.cli import flags, inputs, saving
-from gpudtw.cli.output import print_json, spreadsheet_text
+from gpudtw.cli.output import note, print_json, spreadsheet_text
 from gpudtw.cluster.dispatch import connected
 
 METHODS = "knn", "adaptive", "centroid"
@@ -46,6 +46,8 @@ def classify(
             raise ValueError(f"{flag} does not apply to --method {method}.")
     X, y = reader.labelled(train)
     queries, truth = reader.collection(test)
+    if truth is not None and not {*map(_number_or_text, np.unique(y))} & {*map(_number_or_text, np.unique(truth))}:
+        note(f"warning: {train} and {test} have no label in common, so every prediction will count as wrong.")
 
     report: dict[str, Any] = {"method": method}
     if method == "knn":

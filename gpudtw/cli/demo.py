@@ -8,7 +8,8 @@ import numpy as np
 import typer
 
 import gpudtw
-from gpudtw import backends
+from gpudtw import backends, results
+from gpudtw.arrays import Home
 from gpudtw.cli import flags
 from gpudtw.cli.output import print_json
 from gpudtw.datasets import cylinder_bell_funnel
@@ -27,10 +28,11 @@ def demo(
     *,
     execution: SinglePrecision,
 ) -> None:
-    """Time a distance matrix of generated Cylinder-Bell-Funnel series."""
+    """Time a distance matrix of generated series."""
     options = execution.options()
     options["device"], name = backends.best_device(execution.device)
     count = series or (3000 if options["device"] == "cpu" else 20_000)
+    results.require_room(Home(), (count, count), np.dtype(execution.dtype), "Lower --series.")
     X, y = cylinder_bell_funnel(count, LENGTH)
     gpudtw.pairwise(X[: 200 + count // 10], **options)  # compiles the kernels
     start = time.perf_counter()

@@ -20,7 +20,7 @@ def doctor(
     device: Annotated[str, typer.Option(help="Exit with status 1 unless this device works.")] = "auto",
     json: flags.Json = False,
 ) -> None:
-    """Report versions and devices, run a kernel on each, and say how to mend what fails."""
+    """Check the installation. Lists versions, runs a kernel on each device, and says how to mend what fails."""
     Options.parse(device=device)
     versions = {"gpudtw": gpudtw.__version__, "python": platform.python_version()}
     for package in PACKAGES:

@@ -4,6 +4,8 @@ import json
 import sys
 from typing import Any
 
+from gpudtw.files.dataset import FORMULA
+
 
 def printable(text: object) -> str:
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in str(text))
@@ -13,8 +15,8 @@ def spreadsheet_text(label: object) -> str:
     """A CSV cell that no spreadsheet takes for a formula."""
     if not isinstance(label, str):
         return str(label)
-    text = ("'" if label.lstrip()[:1] in tuple("=+-@") else "") + printable(label)
-    return '"' + text.replace('"', '""') + '"' if set(text) & set(',;"') else text
+    text = ("'" if FORMULA.match(label) else "") + printable(label)
+    return '"' + text.replace('"', '""') + '"' if set(text) & set(',;"#') else text
 
 
 def counted(count: int, noun: str) -> str:

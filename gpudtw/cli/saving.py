@@ -19,7 +19,8 @@ def check_target(path: Path | None, inputs: Iterable[Path], endings: tuple[str, 
     if path is None:
         return
     check_writable(path, endings)
-    if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
+    target, sources = path.expanduser(), map(Path.expanduser, inputs)
+    if target.exists() and any(source.exists() and target.samefile(source) for source in sources):
         raise ValueError(f"{path} is an input file, and would be overwritten. Name another output.")
     if endings == PICTURES:
         try:

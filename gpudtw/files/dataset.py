@@ -2,9 +2,7 @@
 
 import math
 import re
-from collections import defaultdict
 from collections.abc import Sequence
-from itertools import count
 from operator import itemgetter
 
 import numpy as np
@@ -80,11 +78,9 @@ def labels_from_numbers(values: np.ndarray) -> np.ndarray:
 
 def labels_from_text(cells: Sequence[str], decimal: str = ".") -> np.ndarray:
     """Numbers if every label is one, so that 1 and 1.0e+00 agree; otherwise the text, less an escape."""
-    codes: dict[str, int] = defaultdict(count().__next__)
-    positions = np.fromiter(map(codes.__getitem__, cells), np.int32, len(cells))
-    names = [cell[1:] if cell[:1] == "'" and FORMULA.match(cell, 1) else cell for cell in map(str.strip, codes)]
-    numbers = [to_number(name, decimal) for name in names]
+    names = [cell[1:] if cell[:1] == "'" and FORMULA.match(cell, 1) else cell for cell in map(str.strip, cells)]
+    numbers = {name: to_number(name, decimal) for name in set(names)}
     # Past 2**53, different identifiers would round to one number.
-    if all(number is not None and abs(number) < 2**53 for number in numbers):
-        return labels_from_numbers(np.array(numbers))[positions]
-    return np.array(names)[positions]
+    if all(number is not None and abs(number) < 2**53 for number in numbers.values()):
+        return labels_from_numbers(np.array([numbers[name] for name in names]))
+    return np.array(names)

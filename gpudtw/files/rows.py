@@ -1,15 +1,16 @@
-"""The rows of a table whose layout is known, as samples without padding, and label cells."""
+"""The rows of a table whose layout is known, as samples without padding, and declared labels."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
-from itertools import islice, pairwise
+from itertools import count, islice, pairwise
 from pathlib import Path
 
 import numpy as np
 
 from gpudtw.files.bulk import NEWLINE, Block, scan_block
 from gpudtw.files.columns import Roles
-from gpudtw.files.dataset import Collection, require_label, without_padding
+from gpudtw.files.dataset import Collection, Dataset, labels_from_text, require_label, without_padding
 from gpudtw.files.layout import COMMENT, Layout, row_cells
 from gpudtw.files.text import ENCODING, require_closed_quotes, to_samples
 
@@ -20,29 +21,34 @@ BLOCK_CHARACTERS = 1 << 17
 _TOTAL_ROW = re.compile(rb'\n"?(grand total|total|sum)"?[,;|\t][^\n]*[,;\s]*\Z', re.IGNORECASE)
 
 
-def read_rows(path: Path, layout: Layout, roles: Roles) -> tuple[Collection, list[str]]:
+def read_rows(path: Path, layout: Layout, roles: Roles) -> Dataset:
     is_large = path.stat().st_size >= BULK_BYTES
-    samples, lengths = bytearray(), bytearray()  # these grow in place; joining the blocks would copy them
-    labels: list[str] = []
-    distinct: dict[str, str] = {}
+    samples, lengths, codes = bytearray(), bytearray(), bytearray()  # these grow in place; joining blocks would copy
+    code_of: dict[str, int] = defaultdict(count().__next__)
     for first_line, text in _blocks(path, layout):
         block = (is_large and scan_block(text, layout, roles)) or _parse_lines(first_line, text, layout, roles)
         samples += block.samples.data
         lengths += block.lengths.data
-        labels += map(distinct.setdefault, block.labels, block.labels)  # one string a class, not one a row
-    flat, counts = np.frombuffer(samples), np.frombuffer(lengths, np.int32)
+        codes += np.fromiter(map(code_of.__getitem__, block.labels), np.int32, len(block.labels)).data
+    X = _split(np.frombuffer(samples), np.frombuffer(lengths, np.int32))
+    y = labels_from_text(list(code_of), layout.decimal)[np.frombuffer(codes, np.int32)] if codes else None
     # A spreadsheet names its totals in the first column. A class of that name would come more than once.
-    if _TOTAL_ROW.search(b"\n" + text) and (0 in roles.dropped or (roles.label == 0 and labels.count(labels[-1]) == 1)):
-        line = line_of_row(path, layout, len(counts) - 1)
+    may_be_total = _TOTAL_ROW.search(b"\n" + text)
+    if may_be_total and (0 in roles.dropped or (y is not None and roles.label == 0 and y[-1] not in y[:-1])):
+        line = line_of_row(path, layout, len(X) - 1)
         raise ValueError(f"line {line}: the last row is a total, not data; delete it, or move it up if it is a series")
-    if counts.min() == counts.max():
-        return flat.reshape(len(counts), -1), labels
-    return [flat[start:stop] for start, stop in pairwise([0, *np.cumsum(counts).tolist()])], labels
+    return X, y
 
 
 def line_of_row(path: Path, layout: Layout, row: int) -> int:
     lines = (number for block in _blocks(path, layout) for number, _ in _data_lines(*block, layout))
     return next(islice(lines, row, None))
+
+
+def _split(samples: np.ndarray, lengths: np.ndarray) -> Collection:
+    if lengths.min() == lengths.max():
+        return samples.reshape(len(lengths), -1)
+    return [samples[start:stop] for start, stop in pairwise([0, *np.cumsum(lengths).tolist()])]
 
 
 def _blocks(path: Path, layout: Layout) -> Iterator[tuple[int, bytes]]:

@@ -15,7 +15,6 @@ from gpudtw.files.dataset import (
     Dataset,
     column,
     labels_from_numbers,
-    labels_from_text,
     require_label,
     require_samples,
     stack_if_equal,
@@ -27,8 +26,7 @@ from gpudtw.files.rows import line_of_row, read_rows
 def read_table(path: Path, labels: str) -> Dataset:
     layout = read_layout(path)
     roles = declared_roles(layout.header, layout.first_rows, labels)
-    X, cells = read_rows(path, layout, roles)
-    y = labels_from_text(cells, layout.decimal) if cells else None
+    X, y = read_rows(path, layout, roles)
     if y is None and labels != "none":
         X, y = _split_undeclared(X, path, [name for j, name in enumerate(layout.header) if j not in roles.aside])
         if y is not None and np.isnan(y).any():
@@ -38,7 +36,7 @@ def read_table(path: Path, labels: str) -> Dataset:
     if y is None and isinstance(X, np.ndarray) and X.shape[1] == 1:
         return require_samples(X[:, 0], layout.first_line)[None], None
     # Without its padding, an empty row is one NaN.
-    for row in np.flatnonzero(_lengths(X) == 1):
+    for row in np.flatnonzero(_lengths(X) == 1).tolist():
         if np.isnan(X[row][0]):
             require_samples(X[row], line_of_row(path, layout, row))
     return X, y

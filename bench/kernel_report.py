@@ -49,7 +49,7 @@ def cell_kernels(dtype: np.dtype, variant: int) -> Iterator[tuple[str, float | N
     extra = PENALTY_INSTRUCTIONS * bool(variant & PENALISED)
     for multichannel in (False, True):
         shapes, limits = plans.shapes(dtype, multichannel), (3.4, 3.8) if dtype.itemsize == 4 else (9, 9)
-        free, in_band = (None if multichannel else limit + extra for limit in limits)
+        free, in_band = (None if multichannel else round(limit + extra, 1) for limit in limits)
         for banded, limit in ((False, free), (True, in_band)):
             for width in shapes.strips:
                 yield instance("strips", dtype, width, multichannel, banded, variant), limit

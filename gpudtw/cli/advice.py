@@ -5,7 +5,7 @@ import re
 _REWORDINGS = {
     r"NaN may only pad the end of a series\.": "Fill gaps with --interpolate.",
     r"\bset labels to ": "set --labels to ",
-    r"^(dtype|device|mode|labels|method|threshold|exclusion|gamma|weights) must ": r"--\1 must ",
+    r"^(dtype|device|mode|labels|method|threshold|exclusion|gamma|penalty|weights) must ": r"--\1 must ",
     r"^max_distance must ": "--max-distance must ",
     r"^n_jobs must be a positive int, or None or ": "--jobs must be a positive int, or ",
     r'dtype="float64"': "--dtype float64",

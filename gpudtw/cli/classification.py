@@ -39,6 +39,8 @@ def classify(
         ("--mode", dtw.mode != "dependent", ["knn", "centroid"]),
         ("--window auto", dtw.learns_window, ["knn"]),
         ("--threshold", threshold is not None, ["adaptive"]),
+        ("--cost", dtw.cost != "squared", ["knn", "adaptive"]),
+        ("--penalty", dtw.penalty != 0, ["knn", "adaptive"]),
         ("--centroids", centroids is not None, ["centroid"]),
         ("--seed", seed is not None, ["centroid"]),
     ]:

@@ -50,6 +50,14 @@ class Warping(Execution):
 class Distance(Warping):
     """For the commands that compare whole series: pairwise, align, classify and loo."""
 
+    cost: Annotated[str, typer.Option(help="Of two points: squared or absolute.")] = "squared"
+    penalty: Annotated[float, typer.Option(help="Added to a path's cost for each step off the diagonal.")] = 0.0
+
+    def options(self) -> dict[str, Any]:
+        if self.cost not in ("squared", "absolute"):
+            raise ValueError(f"--cost takes squared or absolute, got {self.cost!r}. A function needs Python.")
+        return super().options()
+
 
 @dataclass
 class TunableDistance(Distance):

@@ -7,10 +7,9 @@ signature, and its pointers and shared memory refuse any place outside their arr
 import sys
 
 import numpy as np
-from numba import types
-from numba.cuda import simulator
+from numba.cuda import simulator, types
+from numba.cuda.np.numpy_support import as_dtype
 from numba.cuda.simulator import kernelapi
-from numba.np.numpy_support import as_dtype
 
 from gpudtw.backends.functions import cuda_kernel, cuda_sweep
 from tests.host_cuda.compiler import ONE_LAUNCH, KernelFault
@@ -27,6 +26,8 @@ class Pointer:
         return index
 
     def __getitem__(self, index):
+        if isinstance(index, slice):
+            return Pointer(self.array[index])
         value = self.array[self._checked(index)]
         return int(value) if isinstance(value, np.integer) else value  # Numba widens to 64 bits
 
@@ -91,7 +92,9 @@ def simulate(stand_in, monkeypatch, block=4, span=2):
     """Small blocks and tiles are quick, and put seams into short series."""
     monkeypatch.setattr(cuda_kernel.cuda, "jit", lambda function, device: function)
     monkeypatch.setattr(cuda_kernel, "carray", carray)
-    monkeypatch.setattr(cuda_kernel, "assemble", lambda kernel, dtype, _: ((kernel, cuda_kernel.parameters(dtype)), ""))
+    monkeypatch.setattr(
+        cuda_kernel, "assemble", lambda kernel, dtype, *_: ((kernel, cuda_kernel.parameters(dtype)), "")
+    )
     monkeypatch.setattr(kernelapi.FakeCUDAShared, "array", shared_array)
     monkeypatch.setattr(stand_in.cuda, "Module", lambda: Module(stand_in._machine), raising=False)
     for name, value in {"BLOCK": block, "SPAN": span, "THREADS_A_MULTIPROCESSOR": 4}.items():

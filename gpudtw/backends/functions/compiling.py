@@ -15,12 +15,10 @@ from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
 from gpudtw.backends.cpu.costs import frozen
-from gpudtw.backends.cpu.jit import inlined
-from gpudtw.backends.functions import geometry
 from gpudtw.cost_function import ALLOWED, CostFunction
 
 COMPILING = threading.RLock()  # or each thread of a call would compile
-accepted = inlined(geometry.accepted)
+ROUNDING = 8  # epsilons by which a cost such as 1 - cosine may fall below 0
 
 
 @dataclass(frozen=True)
@@ -28,7 +26,7 @@ class Compiled:
     name: str
     python: FunctionType  # what was compiled
     one: Any  # Numba's dispatcher, for one pair of points
-    loop: Any  # a C function of (x's points, y's points, count, costs), which writes NaN for a bad cost
+    loop: Any  # a C function of (x's points, y's points, count, costs), which writes NaN for an exception
 
     def refuse(self, a: np.ndarray, b: np.ndarray) -> NoReturn:
         """For two points whose cost was bad."""
@@ -47,7 +45,7 @@ def compiled(function: Any, dtype: np.dtype, channels: int) -> Compiled:
 
 
 def least_accepted(dtype: np.dtype) -> float:
-    return -geometry.ROUNDING * float(np.finfo(dtype).eps)
+    return -ROUNDING * float(np.finfo(dtype).eps)
 
 
 def first_cause(error: Exception) -> str:
@@ -90,7 +88,7 @@ def _point_type(dtype: np.dtype) -> Any:
 
 def _loop(one: Any, dtype: np.dtype, channels: int) -> Any:
     """The number of channels is a constant, so that loops over them unroll and bounds checks fold away."""
-    point_type, pointer, least = _point_type(dtype), types.CPointer(from_dtype(dtype)), least_accepted(dtype)
+    point_type, real = _point_type(dtype), from_dtype(dtype)
     result = one.overloads[point_type, point_type]
 
     @intrinsic
@@ -104,14 +102,14 @@ def _loop(one: Any, dtype: np.dtype, channels: int) -> Any:
             context.add_linking_libs([result.library])
             values = [point._getvalue() for point in points]
             status, cost = context.call_internal_no_propagate(builder, result.fndesc, result.signature, values)
-            cost = context.cast(builder, cost, result.signature.return_type, types.float64)
+            cost = context.cast(builder, cost, result.signature.return_type, real)
             return builder.select(status.is_error, cost.type(np.nan), cost)
 
-        return types.float64(x, y, number), emit
+        return real(x, y, number), emit
 
-    @cfunc(types.void(pointer, pointer, types.intp, pointer))
+    @cfunc(types.void(types.CPointer(real), types.CPointer(real), types.intp, types.CPointer(real)))
     def loop(x: Any, y: Any, count: int, costs: Any) -> None:
         for number in range(count):
-            costs[number] = accepted(cost_at(x, y, number), least)
+            costs[number] = cost_at(x, y, number)
 
     return loop

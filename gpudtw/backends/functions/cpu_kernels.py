@@ -15,7 +15,8 @@ from gpudtw.backends.cpu.jit import inlined, kernel
 from gpudtw.backends.cpu.logs import GOES_LEFT, LEAVES_DIAGONAL
 from gpudtw.backends.functions import geometry
 
-band_of, columns_on, move_into = map(inlined, (geometry.band_of, geometry.columns_on, geometry.move_into))
+band_of, columns_on = inlined(geometry.band_of), inlined(geometry.columns_on)
+aside, move_into = inlined(geometry.aside), inlined(geometry.move_into)
 
 MOST_LANES = 32  # pairs of one shape are interleaved, which lengthens the loops over short anti-diagonals
 CACHED_BYTES = 1 << 15
@@ -27,7 +28,8 @@ def sweep_pairs(
 ) -> Any:
     """Returns where in x's and y's values a point cost was bad, or (-1, -1).
 
-    `source` is the address of a function from compiling.py, or 0 and a matrix of point costs.
+    `source` is (address, matrix, least): a function from compiling.py, or else a matrix, gives point costs.
+    Those from `least` to 0 count as 0.
     `x` and `y` are (values, starts, lengths, radii), and `log` is a `Log` with empty arrays for None.
     """
     first, channels = 0, x[0].shape[1]
@@ -65,9 +67,9 @@ def sweep_pairs(
             beside = cells[_place(begin - row - 1, lowest, size) * lanes :]
             if log[0].size:
                 _record(own, beside, count, penalty, log[0][first, antidiagonal - log[1]])
-            if not _update(own, beside, points, count, lanes, penalty):
+            if not _update(own, beside, points, count, lanes, penalty, source[2]):
                 k = 0
-                while points[k] >= 0:
+                while points[k] >= source[2]:
                     k += 1
                 pair = pairs[first + k % lanes]
                 return x[1][pair[0]] + row - k // lanes, y[1][pair[1]] + begin + k // lanes
@@ -105,21 +107,21 @@ def _interleave(values: Any, start: int, direction: int, length: int, target: An
 
 
 @inlined
-def _update(own: Any, lefts: Any, points: Any, count: int, lanes: int, penalty: Any) -> bool:
+def _update(own: Any, lefts: Any, points: Any, count: int, lanes: int, penalty: Any, least: Any) -> bool:
     """Returns whether all point costs were good."""
-    ups, good = lefts[lanes:], 0
+    ups, zero, good = lefts[lanes:], least - least, True
     for k in range(np.uintp(max(count, 0))):
-        aside = (lefts[k] if lefts[k] < ups[k] else ups[k]) + penalty
-        good += points[k] >= 0
-        own[k] = points[k] + (aside if aside < own[k] else own[k])
-    return good >= count
+        point, other = points[k], aside(ups[k], lefts[k], penalty)
+        good &= point >= least
+        own[k] = (point if point > zero else zero) + (other if other < own[k] else own[k])
+    return good
 
 
 @inlined
 def _record(own: Any, lefts: Any, count: int, penalty: Any, moves: Any) -> None:
     ups = lefts[1:]
     for k in range(np.uintp(max(count, 0))):
-        moves[k] = move_into(own[k], ups[k], lefts[k], (lefts[k] if lefts[k] < ups[k] else ups[k]) + penalty)
+        moves[k] = move_into(own[k], ups[k], lefts[k], aside(ups[k], lefts[k], penalty))
 
 
 @intrinsic

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from gpudtw.backends.cpu.costs import fields_of, frozen
-from gpudtw.backends.functions.compiling import compiled
+from gpudtw.backends.functions.compiling import compiled, least_accepted
 from gpudtw.backends.functions.cpu_kernels import sweep_pairs
 from gpudtw.backends.functions.sweeping import Log
 from gpudtw.batch import Batch, Tables
@@ -24,7 +24,7 @@ class CpuSweep:
     y: Batch
     tables: Tables
     penalty: np.floating
-    source: tuple[int, np.ndarray]
+    source: tuple[int, np.ndarray, np.floating]
     refuse: Callable[[int, int], NoReturn]  # takes the places of two points whose cost was bad
     most_cells: float
     side: int = 1
@@ -45,7 +45,7 @@ def function_sweep(cost: Cost, x: Batch, y: Batch, tables: Tables) -> CpuSweep:
     def refuse(row: int, column: int) -> NoReturn:
         function.refuse(x.values[row], y.values[column])
 
-    source = function.loop.address, frozen(np.empty((0, 0), dtype))
+    source = function.loop.address, frozen(np.empty((0, 0), dtype)), dtype.type(least_accepted(dtype))
     return CpuSweep(x, y, tables, cost.penalty_in(dtype), source, refuse, CELLS_BETWEEN_TICKS * 2 / (x.channels + 1))
 
 
@@ -58,4 +58,5 @@ def matrix_sweep(matrix: np.ndarray, window: Window, cost: Cost) -> CpuSweep:
     def refuse(row: int, column: int) -> NoReturn:
         raise ValueError(f"costs[{row}, {column}] is {matrix[row, column]}, but a point cost must be 0 or more.")
 
-    return CpuSweep(x, y, tables, cost.penalty_in(matrix.dtype), (0, frozen(matrix)), refuse, 8 * CELLS_BETWEEN_TICKS)
+    source = 0, frozen(matrix), matrix.dtype.type(0)
+    return CpuSweep(x, y, tables, cost.penalty_in(matrix.dtype), source, refuse, 8 * CELLS_BETWEEN_TICKS)

@@ -11,7 +11,9 @@ from typing import Any
 
 import numpy as np
 from cuda.bindings import nvjitlink
-from numba import carray, cuda, from_dtype, types
+from numba import cuda
+from numba.cuda import types
+from numba.cuda.np.numpy_support import carray, from_dtype
 
 from gpudtw.backends.functions import geometry
 
@@ -26,10 +28,10 @@ def parameters(dtype: np.dtype) -> tuple[Any, ...]:
 
 
 def build(function: Any, dtype: np.dtype, channels: int, least: float, block: int, span: int) -> Callable[..., None]:
-    """A tile's side is `span` times the threads of its group."""
-    helpers = function, geometry.accepted, geometry.band_of, geometry.columns_on, geometry.move_into
-    point_cost, accepted, band_of, columns_on, move_into = (cuda.jit(helper, device=True) for helper in helpers)
-    real, room = dtype.type, block * (2 * span + 2)
+    """A tile's side is `span` times the threads of its group, which are at least two."""
+    helpers = function, geometry.aside, geometry.band_of, geometry.columns_on, geometry.move_into
+    point_cost, aside, band_of, columns_on, move_into = (cuda.jit(helper, device=True) for helper in helpers)
+    real, small, room = dtype.type, np.int32, block * (2 * span + 1)
 
     def wave(
         x_values: Any,
@@ -70,39 +72,43 @@ def build(function: Any, dtype: np.dtype, channels: int, least: float, block: in
         top, left = (number - across) * side, across * side
         height, width = (min(side, n - top), min(side, m - left)) if busy else (0, 0)
         x_start, y_start = x_entries[x_entry] + top, y_entries[y_entry] + left
-        x, y = carray(x_values, (x_start + height, channels)), carray(y_values, (y_start + width, channels))
+        x = carray(x_values, (x_start + height, channels))[x_start:]
+        y = carray(y_values, (y_start + width, channels))[y_start:]
 
         # Slot s is diagonal origin + s. Odd and even slots are kept apart, to spread them over the banks.
         origin, state = left - top - side, pair * state_size - lowest
-        evens, half = own_group * (2 * side + 2), side + 1
+        evens, half = own_group * (2 * side + group), side + 1
         for slot in range(side - height + lane, side + width + 1, group):
             cell = real(math.inf)
             if busy and lowest <= origin + slot <= highest:
                 cell = real(0) if number == 0 and slot == side else states[state + origin + slot]
             cells[evens + (slot >> 1) + (slot & 1) * half] = cell
 
+        # Numba widens to 64 bits, which a GPU does in halves. The casts let the compiler keep these loops in 32.
+        tile = small(height), small(width), small(lowest - left + top), small(highest - left + top)
         for step in range(steps):
             cuda.syncthreads()
-            j, end = columns_on(step, height, width, lowest - left + top, highest - left + top)
-            j, slot = j + lane, side - step
+            begin, end = columns_on(small(step), tile[0], tile[1], tile[2], tile[3])
+            begin, end, slot = small(begin + lane), small(end), side - step
             own, beside = evens + (slot >> 1) + (slot & 1) * half, evens + ((slot - 1) >> 1) + (~slot & 1) * half
+            if move_rows and begin < end:
+                line = (pair * move_rows + top + left + step - first_logged) * move_columns
+                line += left - columns_on(top + left + step, n, m, lowest, highest)[0]
+                for j in range(begin, end, group):
+                    before, above = cells[beside + j], cells[beside + j + 1]
+                    moves[line + j] = move_into(cells[own + j], above, before, aside(above, before, penalty))
+            j = begin
             while j < end:
-                i = step - j
-                point = real(accepted(point_cost(x[np.uint64(x_start + i)], y[np.uint64(y_start + j)]), least))
-                if math.isnan(point):
-                    report[0] = (x_start + i) << 32 | (y_start + j)
-                at, next_to = np.uint32(own + j), np.uint32(beside + j)
-                diagonal, before, above = cells[at], cells[next_to], cells[np.uint32(beside + j + 1)]
-                aside = (before if before < above else above) + penalty
-                cells[at] = point + (aside if aside < diagonal else diagonal)
-                if move_rows:
-                    antidiagonal = top + left + step
-                    line = (pair * move_rows + antidiagonal - first_logged) * move_columns
-                    place = line + left + j - columns_on(antidiagonal, n, m, lowest, highest)[0]
-                    moves[place] = move_into(diagonal, above, before, aside)
-                if table_size:
-                    table[(top + i) * m + left + j] = cells[at]
-                j += group
+                point = real(point_cost(x[np.uint32(step - j)], y[np.uint32(j)]))
+                if not point >= real(least):
+                    report[0] = (x_start + step - j) << 32 | (y_start + j)
+                at = np.uint32(own + j)
+                other = aside(cells[np.uint32(beside + j + 1)], cells[np.uint32(beside + j)], penalty)
+                cells[at] = (point if point > real(0) else real(0)) + (other if other < cells[at] else cells[at])
+                j = small(j + group)
+            if table_size:
+                for j in range(begin, end, group):
+                    table[(top + step - j) * m + left + j] = cells[own + j]
         cuda.syncthreads()
 
         for slot in range(side - height + 1 + lane, side + width, group):
@@ -120,9 +126,10 @@ def to_ptx(kernel: Callable[..., None], dtype: np.dtype, capability: int) -> str
     return cuda.compile_ptx(kernel, types.void(*parameters(dtype)), cc=divmod(capability, 10))[0]
 
 
-def assemble(kernel: Callable[..., None], dtype: np.dtype, capability: int) -> tuple[bytes, str]:
+def assemble(kernel: Callable[..., None], dtype: np.dtype, gpu: int, capability: int) -> tuple[bytes, str]:
     """A cubin and its kernel's name. A driver would refuse PTX from a compiler that is newer than itself."""
-    ptx = to_ptx(kernel, dtype, capability)
+    with cuda.gpus[gpu]:  # Numba compiles the functions that a kernel calls for the current card
+        ptx = to_ptx(kernel, dtype, capability)
     linker = nvjitlink.create(1, [f"-arch=sm_{capability}"])
     try:
         nvjitlink.add_data(linker, nvjitlink.InputType.PTX, ptx.encode(), len(ptx.encode()), "wave.ptx")

@@ -17,9 +17,9 @@ from gpudtw.cost_function import CostFunction
 from gpudtw.options import FLOAT32
 
 BLOCK = 128  # threads
-SPAN = 8  # the most cells of a thread between two barriers
+SPAN = 16  # the most cells of a thread between two barriers
 LEAST_GROUP = 2
-TRACED_GROUP = 32  # the moves of a wave must fit in memory, however long the pair
+TRACED_GROUP = 16  # the moves of a wave must fit in memory, however long the pair
 THREADS_A_MULTIPROCESSOR = 1024  # enough to keep it busy
 SECONDS_BETWEEN_TICKS = 0.1
 
@@ -61,15 +61,16 @@ class CudaSweep:
 
 def _tiles(tables: Tables, side: int) -> int:
     """The most that one pair has in a wave."""
-    return min(-(-tables.rows // side), -(-tables.columns // side), (tables.width + 3 * side) // (2 * side))
+    diagonals = (tables.width + 2 * side - 3) // side + 1  # of tiles that the band touches; a wave has every other one
+    return min(-(-tables.rows // side), -(-tables.columns // side), (diagonals + 1) // 2)
 
 
 def _group(tables: Tables, most: int, multiprocessors: int) -> int:
     """The threads of a tile: enough for the table or the band, and more while the card has idle ones."""
-    breadth, group = min(tables.rows, tables.columns, tables.width), min(LEAST_GROUP, most)
+    group = LEAST_GROUP
     while group < most:
         idle = tables.pairs * _tiles(tables, SPAN * group) * group < multiprocessors * THREADS_A_MULTIPROCESSOR
-        if not idle and SPAN * group >= min(tables.rows, tables.columns, 2 * breadth):
+        if not idle and SPAN * group >= min(tables.rows, tables.columns, 2 * tables.width):
             break
         group *= 2
     return group
@@ -84,21 +85,21 @@ def require_usable(card: Card, function: Any, dtype: np.dtype, channels: int) ->
                 f"A cost function on a GPU needs numba-cuda, under a NumPy older than 2.5, and that failed: "
                 f'{first_cause(error)}. {gpu_library.INSTALL_ADVICE} Or pass device="cpu".'
             ) from error
-        if isinstance(outcome := _assembled(function, dtype, channels, card.capability), Exception):
+        if isinstance(outcome := _assembled(card, function, dtype, channels), Exception):
             raise TypeError(
                 f"Numba cannot compile the cost {function.name} for a GPU: {first_cause(outcome)}. {ALLOWED_ON_GPU}"
             ) from outcome
 
 
 @cache
-def _assembled(function: CostFunction, dtype: np.dtype, channels: int, capability: int) -> Any:
+def _assembled(card: Card, function: CostFunction, dtype: np.dtype, channels: int) -> Any:
     """A cubin and a name, or the error, since failing to compile is slow too."""
     python = compiled(function, dtype, channels).python
     try:
         from gpudtw.backends.functions import cuda_kernel
 
         kernel = cuda_kernel.build(python, dtype, channels, least_accepted(dtype), BLOCK, SPAN)
-        return cuda_kernel.assemble(kernel, dtype, capability)
+        return cuda_kernel.assemble(kernel, dtype, card.index, card.capability)
     except Exception as error:
         return error
 
@@ -107,7 +108,7 @@ def _assembled(function: CostFunction, dtype: np.dtype, channels: int, capabilit
 def _loaded(card: Card, function: CostFunction, dtype: np.dtype, channels: int) -> Any:
     """That card must be current."""
     with COMPILING:
-        if isinstance(outcome := _assembled(function, dtype, channels, card.capability), Exception):
+        if isinstance(outcome := _assembled(card, function, dtype, channels), Exception):
             raise outcome
         module = card.cupy.cuda.Module()
         module.load(outcome[0])

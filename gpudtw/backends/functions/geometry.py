@@ -4,11 +4,7 @@ Cell (i, j) lies on diagonal j - i and on anti-diagonal i + j. Its three neighbo
 own diagonal and of the two beside it. So one cell a diagonal is all the state, and borders need no test.
 """
 
-import math
-
 from gpudtw.backends.cpu.logs import GOES_LEFT, LEAVES_DIAGONAL
-
-ROUNDING = 8  # epsilons by which a cost such as 1 - cosine may fall below 0
 
 
 def band_of(n: int, m: int, radius: int) -> tuple[int, int]:
@@ -22,11 +18,10 @@ def columns_on(antidiagonal: int, n: int, m: int, lowest: int, highest: int) -> 
     return begin, min(m - 1, antidiagonal, (antidiagonal + highest) >> 1) + 1
 
 
+def aside(up: float, left: float, penalty: float) -> float:
+    """The cheaper way into a cell from off its diagonal."""
+    return (left if left < up else up) + penalty
+
+
 def move_into(diagonal: float, up: float, left: float, aside: float) -> int:
-    """`aside` is the cheaper of `up` and `left`, with the penalty."""
     return (GOES_LEFT if left < up else LEAVES_DIAGONAL) if aside < diagonal else 0
-
-
-def accepted(cost: float, least: float) -> float:
-    """NaN for a point cost that is an error."""
-    return cost if cost >= 0 else 0.0 if cost >= least else math.nan

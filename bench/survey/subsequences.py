@@ -56,7 +56,7 @@ ROWS = [
     search("search"),
     search("search, radius 1", options=RADIUS_1),
     search("search, long query", sizes=[(101, 200), (421, 20_000), (1023, 300_000)], options={"window": 50}),
-    search("search, not normalised", sizes=RECORDING, options={"normalize": False, **RADIUS_10}),
+    search("search, not normalised", sizes=[*RECORDING[:2], (128, 300_000)], options={"normalize": False, **RADIUS_10}),
     search("search, list", given_as=np.ndarray.tolist),
     search("search, k = 10", peers=None, options={"k": 10, **RADIUS_10}),
     search("search, 100 channels", sizes=[(16, 200, 100), (64, 2000, 100), (128, 10_000, 100)], peers=None),

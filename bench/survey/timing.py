@@ -13,8 +13,9 @@ from bench.survey.row import Row, Size
 OURS = "gpudtw"
 ROUNDS = 5
 SAMPLE_SECONDS = 0.004  # briefer calls are repeated for this long
-ENOUGH_SECONDS = 0.5  # no more rounds for a call that has had this much
-FAR_SLOWER, NOT_OVERHEAD_SECONDS = 3, 0.003
+ENOUGH_SECONDS = 0.3  # no more rounds for a call that has had this much
+LEADER_ONCE_SECONDS, OTHERS_ONCE_SECONDS = 2, 0.05
+FAR_SLOWER, NOT_OVERHEAD_SECONDS = 2.5, 0.0005
 
 
 class Timing(NamedTuple):
@@ -96,11 +97,10 @@ def _check(row: Row, calls: Calls) -> tuple[dict[str, float], list[str]]:
 def _best_times(calls: Calls, first: dict[str, float], peers_are_warm: bool) -> dict[str, float]:
     """Calls take turns, so that a busy spell falls on all of them."""
     best, spent = dict(first), dict.fromkeys(first, 0.0)
-    if peers_are_warm:  # a slow first call then counts as a round, and as the only one if it is far from the lead
-        lead = min((first[peer] for peer in first if peer != OURS), default=0)
-        for peer in first.keys() - {OURS}:
-            contends = first[peer] < min(1.3 * lead, 4 * ENOUGH_SECONDS)
-            spent[peer] = 0 if contends else 5 * first[peer]
+    if peers_are_warm:  # their first call is then a fair time, and slow peers are most of the survey's
+        for rank, peer in enumerate(sorted(first.keys() - {OURS}, key=first.__getitem__)):
+            if first[peer] > (LEADER_ONCE_SECONDS if rank == 0 else OTHERS_ONCE_SECONDS):
+                spent[peer] = math.inf
     for turn in range(ROUNDS):
         for name in best:
             if spent[name] < ENOUGH_SECONDS or (name == OURS and turn < 2):

@@ -42,6 +42,7 @@ ROWS = [
     Row(
         "envelope, 1 x N", gpudtw.envelope, one_collection, [(1, 16), (1, 20_000), (1, 2_000_000)], envelopes, RADIUS_10
     ),
-    lower_bound("lower_bound", peers=keogh_bounds, options=RADIUS_10),
+    # dtaidistance's upper envelope is never below 0, so its bound is looser.
+    lower_bound("lower_bound", peers=keogh_bounds, options=RADIUS_10, unchecked=["dtaidistance"]),
     *(lower_bound(f"lower_bound, {name}", options={"method": name, **RADIUS_10}) for name in ("kim", "yi", "improved")),
 ]

@@ -9,18 +9,18 @@ from bench.survey.wording import duration, two_digits
 
 PICTURE = Path(__file__).parents[2] / "docs" / "speed.svg"
 HEADLINES = {
-    "pairwise": "Distance matrix",
-    "KNeighborsClassifier": "1-NN classification",
-    "search": "Subsequence search",
-    "dba": "DBA average",
-    "torch.SoftDTWLoss, with backward": "Soft-DTW loss",
+    "pairwise": ("Distance matrix", "{} series of length {}"),
+    "KNeighborsClassifier": ("1-NN classification", "{} series of length {}"),
+    "search": ("Subsequence search", "{} in {} points"),
+    "dba": ("DBA average", "{} series of length {}"),
+    "torch.SoftDTWLoss, with backward": ("Soft-DTW training step", "batch of {} x {} x {}"),
 }
-WIDTH, MARGIN, BARS_START, LONGEST_BAR, LINE = 720, 20, 262, 340, 17
+WIDTH, MARGIN, BARS_START, LONGEST_BAR, LINE = 740, 20, 285, 335, 17
 INK, MUTED, OUR_BAR, PEER_BAR = "#1f2328", "#59636e", "#0969da", "#8c959f"
 
 
 def write(record: Record) -> None:
-    jobs = {title: record.rows[name][-1] for name, title in HEADLINES.items() if name in record.rows}
+    jobs = {captions: record.rows[name][-1] for name, captions in HEADLINES.items() if name in record.rows}
     if not jobs:
         return
     unit = LONGEST_BAR / max(1, *(timing.ratio for timing in jobs.values()))
@@ -29,9 +29,9 @@ def write(record: Record) -> None:
         _text(MARGIN, 49, f"One core of {record.hardware}; longer is faster", f'fill="{MUTED}"'),
     ]
     top = 68
-    for title, timing in jobs.items():
+    for (title, size), timing in jobs.items():
         shapes.append(_text(MARGIN, top + 11, title, 'font-weight="600"'))
-        shapes.append(_text(MARGIN, top + 11 + LINE, timing.size, f'fill="{MUTED}"'))
+        shapes.append(_text(MARGIN, top + 11 + LINE, size.format(*timing.size.split(" x ")), f'fill="{MUTED}"'))
         bars = {OURS: timing.seconds} | _fastest_libraries(timing)
         for line, (library, seconds) in enumerate(bars.items()):
             shapes += _bar(top + line * LINE, library, seconds, min(timing.peers.values()) / seconds, unit)

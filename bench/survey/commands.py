@@ -104,6 +104,10 @@ def recording_files(length: int, points: int) -> tuple[Path, Path]:
     return paths
 
 
+def first_start(report: dict[str, Any]) -> int:
+    return report["starts"][0]
+
+
 SMALL = 30, 100
 error = itemgetter("error")
 
@@ -111,9 +115,7 @@ ROWS = [
     command("pairwise -o OUT", one_file, [SMALL, (240, 256)], batch=True),
     command("classify --window 10", two_files, [SMALL, (650, 256)], batch=True, answer=error),
     command("loo --window 10", one_file, [SMALL, (900, 256)], batch=True, answer=error),
-    command(
-        "search --window 10", recording_files, [(128, 5000), (128, 20_000_000)], batch=True, answer=itemgetter("starts")
-    ),
+    command("search --window 10", recording_files, [(128, 5000), (128, 20_000_000)], batch=True, answer=first_start),
     command("align --rows 0 0 -o OUT", two_files, [(3, 100), (3, 8000)]),
     command("average --max-iter 5 -o OUT", one_file, [SMALL, (230, 256)], batch=True),
     # Both run to their own stopping rule from their own random start.

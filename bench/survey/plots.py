@@ -30,7 +30,7 @@ def drawn_tables(x: np.ndarray, y: np.ndarray) -> Calls:
 
     def draw() -> None:
         table = dtw.warping_paths_fast(x, y)[1]
-        render(dtw_visualisation.plot_warpingpaths(x, y, table, dtw.best_path(table))[0])
+        render(dtw_visualisation.plot_warpingpaths(x, y, table, path=dtw.best_path(table))[0])
 
     return {"dtaidistance": draw}
 

@@ -117,7 +117,8 @@ ROWS = [
     command("loo --window 10", one_file, [SMALL, (900, 256)], batch=True, answer=error),
     command("search --window 10", recording_files, [(128, 5000), (128, 20_000_000)], batch=True, answer=first_start),
     command("align --rows 0 0 -o OUT", two_files, [(3, 100), (3, 8000)]),
-    command("average --max-iter 5 -o OUT", one_file, [SMALL, (230, 256)], batch=True),
+    # Beyond 50 series ours samples the medoid, which the script does not.
+    command("average --max-iter 5 -o OUT", one_file, [SMALL, (50, 1000)], batch=True),
     # Both run to their own stopping rule from their own random start.
     command("cluster -k 3 -o OUT", one_file, [SMALL, (500, 256)], batch=True, unchecked=["dtaidistance"]),
     command("synthesize -o NEW", one_file, [SMALL, (150, 256)], batch=True),

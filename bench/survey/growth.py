@@ -6,6 +6,7 @@ import sys
 import tracemalloc
 import warnings
 from collections.abc import Iterator
+from time import process_time
 from typing import NamedTuple
 
 from bench.survey import catalogue
@@ -69,7 +70,7 @@ CHECKS: dict[str, tuple[Size, list[Axis]]] = {
     "kneighbors, white noise": ((100, 200, 128), SEARCH_IN_BAND),
     "radius_neighbors": ((100, 200, 128), [Axis("count", (0, 1), 2, 2), SEARCH_IN_BAND[1]]),
     "leave_one_out": ((200, 128), NEAREST_IN_BAND),
-    "select_window": ((60, 64), collection((2, 1), (2, 1))),
+    "select_window": ((200, 32), collection((2, 1), (2, 1))),
     "KNeighborsClassifier": ((150, 128), NEAREST_IN_BAND),
     "KNeighborsRegressor": ((150, 128), NEAREST_IN_BAND),
     "AdaptiveClassifier": ((60, 100, 3), NEAREST_IN_BAND),
@@ -101,9 +102,9 @@ CHECKS: dict[str, tuple[Size, list[Axis]]] = {
 def cost(row: Row, size: Size) -> Cost:
     """Memory is the peak of what Python, NumPy and Numba allocate, result included and input not."""
     call = row.our_call(row.inputs(*size))
-    times = [timed(call)[0], timed(call)[0]]  # the first may compile
-    while len(times) < ROUNDS and sum(times[1:]) < ENOUGH_SECONDS:
-        times.append(timed(call)[0])
+    times: list[float] = []
+    while len(times) < ROUNDS and sum(times[1:]) < ENOUGH_SECONDS:  # the first may compile
+        times.append(timed(call, clock=process_time)[0])  # other processes would slow the longer call more
     tracemalloc.start()
     try:
         call()

@@ -63,11 +63,13 @@ def describe_size(size: Size) -> str:
     return " x ".join(f"{number:,}" for number in size)
 
 
-def timed(call: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
-    start = time.perf_counter()
+def timed(
+    call: Callable[[], Any], repeats: int = 1, clock: Callable[[], float] = time.perf_counter
+) -> tuple[float, Any]:
+    start = clock()
     for _ in range(repeats):
         result = call()
-    return (time.perf_counter() - start) / repeats, result
+    return (clock() - start) / repeats, result
 
 
 def agree(ours: Any, theirs: Any, tolerance: float) -> bool:

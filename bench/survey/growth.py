@@ -70,7 +70,7 @@ CHECKS: dict[str, tuple[Size, list[Axis]]] = {
     "kneighbors, white noise": ((100, 200, 128), SEARCH_IN_BAND),
     "radius_neighbors": ((100, 200, 128), [Axis("count", (0, 1), 2, 2), SEARCH_IN_BAND[1]]),
     "leave_one_out": ((200, 128), NEAREST_IN_BAND),
-    "select_window": ((200, 32), collection((2, 1), (2, 1))),
+    "select_window": ((600, 16), collection((2, 1), (2, 1))),  # enough series to fill its tiles
     "KNeighborsClassifier": ((150, 128), NEAREST_IN_BAND),
     "KNeighborsRegressor": ((150, 128), NEAREST_IN_BAND),
     "AdaptiveClassifier": ((60, 100, 3), NEAREST_IN_BAND),

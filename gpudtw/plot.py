@@ -205,6 +205,7 @@ def _one(x: Any, name: str, channel: int) -> np.ndarray:
 
 
 def _path(x: Any, y: Any, channel: int, options: dict[str, Any]) -> tuple[float, np.ndarray]:
+    require_matplotlib()  # before an alignment that may take minutes
     distance, path = alignments.align(x, y, **options)
     return distance, to_numpy(path[channel] if isinstance(path, list) else path)
 

@@ -1,16 +1,23 @@
 # Each target makes the environment that it needs.
 PYTHON ?= python3
 PIP = -m pip install --quiet --disable-pip-version-check
+PYTEST = -m pytest -q -rsfE -n auto --maxprocesses 8
 # The extra that matches the driver, if there is one.
 CUDA := $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA Version: *\(1[23]\).*/[cuda\1]/p')
 
-.PHONY: demo test lint kernel-report bench footprint
+.PHONY: demo test test-oldest test-newest lint kernel-report bench footprint
 
 demo: .venv-demo/installed
 	.venv-demo/bin/gpudtw demo
 
 test: .venv/installed
-	.venv/bin/python -m pytest -q -rsfE -n auto --maxprocesses 8
+	.venv/bin/python $(PYTEST)
+
+# Give the oldest or the newest Python as PYTHON. WITH=torch adds PyTorch, which takes gigabytes.
+test-oldest test-newest: test-%:
+	$(PYTHON) -m venv --clear .venv-$*
+	.venv-$*/bin/python tests/environments.py $* $(WITH)
+	.venv-$*/bin/python $(PYTEST)
 
 lint: .venv/installed
 	.venv/bin/ruff check .

@@ -59,6 +59,7 @@ def test_barriers_shared_memory_votes_and_atomics(backwards):
     [
         ("out[t + 1] = 1;", "out-of-bounds write"),
         ("out[t] = out[t + 100000000];", "out-of-bounds read"),
+        ("__shared__ int* at; int own = t; if (!t) at = &own; __syncthreads(); out[t] = *at;", "out-of-bounds read"),
         ("shared[t] = t; out[t] = shared[63 - t];", "unwritten shared"),
         ("if (t != 3) out[t] = __shfl_xor_sync(~0u, t, 1);", "never reach the warp call"),
         ("if (t < 32) __syncthreads();", "never reach a barrier"),

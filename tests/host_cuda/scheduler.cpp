@@ -114,7 +114,7 @@ void run_block(unsigned threads) {
 
 void check(const void* pointer, size_t size, bool writing) {
   const uintptr_t address = uintptr_t(pointer);
-  if (address - uintptr_t(stacks) < sizeof stacks) return;
+  if (address - uintptr_t(stacks[current]) < STACK) return;  // a thread's locals are its own
   for (int k = 0; k < buffer_count; k++)
     if (buffers[k].begin <= address && address + size <= buffers[k].end) return;
   Dl_info owner;

@@ -41,7 +41,7 @@ def alignment(x: Any, y: Any, *, channel: int = 0, ax: Any = None, **options: An
 def cost_matrix(
     x: Any, y: Any, *, window: WindowOption = None, channel: int = 0, ax: Any = None, **options: Any
 ) -> Any:
-    """The root of the accumulated costs inside the band, and the path. `options` go to `gpudtw.align`.
+    """The accumulated costs, as distances, inside the band, and the path. `options` go to `gpudtw.align`.
 
     A table of over 33 million cells shows only its band and path.
     """
@@ -52,7 +52,13 @@ def cost_matrix(
         kept = {name: value for name, value in options.items() if name not in ("n_jobs", "progress")}
         table = to_numpy(alignments.cost_matrix(x, y, window=window, **kept))
         table = _thinned(table[channel] if table.ndim == 3 else table)
-        _image(ax, np.ma.masked_invalid(np.sqrt(table)), (n, m), "lower", "Distance so far")
+        _image(
+            ax,
+            np.ma.masked_invalid(np.sqrt(table) if options.get("cost", "squared") == "squared" else table),
+            (n, m),
+            "lower",
+            "Distance so far",
+        )
     if radius + 1 < min(n, m):
         rows, style = np.array([-0.5, n - 0.5]), {"color": "black", "linewidth": 0.8, "linestyle": "--"}
         ax.plot(rows - radius - max(0, n - m) - 0.5, rows, label=f"Band, radius {radius}", **style)

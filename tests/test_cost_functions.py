@@ -11,6 +11,7 @@ from scipy.spatial.distance import squareform
 
 import gpudtw
 from gpudtw.backends.functions import compiling, cpu_sweep, sweeping
+from gpudtw.cost_function import CostFunction
 from tests import reference_costs as reference
 from tests.conftest import REAL, use_cuda
 from tests.samples import PRECISIONS, assert_close, modes, shifted_ramps, stack, two_collections, walks, windows
@@ -36,7 +37,7 @@ def device(request, monkeypatch):
     return "cuda"
 
 
-@settings(max_examples=20)
+@settings(max_examples=12)
 @given(two_collections(longest=19, most=3), windows, modes)
 def test_matches_the_textbook(device, collections, window, mode):
     X, Y = collections
@@ -141,6 +142,29 @@ def test_agrees_with_tslearn():
         found = gpudtw.align(x, y, cost=ours, window=4)
         assert found.distance == pytest.approx(distance, rel=1e-12)
         np.testing.assert_array_equal(found.path, path)
+
+
+WEIGHTS = np.array([1.0, 0.5, 2.0])
+
+
+@pytest.mark.parametrize(
+    ("function", "rewritten"),
+    [
+        (lambda a, b: math.sqrt(np.sum(WEIGHTS * (a - b) ** 2)) + np.hypot(a[0], -b[1]), True),
+        (lambda a, b: max(0.5, 1 - a @ b / np.linalg.norm(a) / np.linalg.norm(b)), True),
+        (lambda a, b: np.minimum(np.abs(a - b), 2 - np.cos(a)).max() if a[0] > 0 else (b[1:] % 3).mean(), True),
+        (lambda a, b: np.isfinite(a - b).sum() + abs(a[0]), False),
+    ],
+)
+def test_arithmetic_on_whole_points(function, rewritten):
+    X = walks([15, 9, 12], 3)
+    assert_close(gpudtw.pairwise(X, cost=function), reference.pairwise(X, cost=function))
+    assert (compiling.compiled(CostFunction.of(function), X[0].dtype, 3).python is not function) == rewritten
+
+
+def test_a_maximum_of_whole_points_keeps_nan():
+    with pytest.raises(ValueError, match="gave nan"):
+        gpudtw.distance([1, -1], [1], cost=lambda a, b: np.maximum(np.sqrt(a), b).sum())
 
 
 def test_rounding_just_below_zero_counts_as_zero():

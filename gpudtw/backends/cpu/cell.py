@@ -9,7 +9,7 @@ from typing import Any
 from numba import types
 from numba.extending import intrinsic
 
-from gpudtw.backends.cpu.vectors import emit_call, emit_smaller, emit_splat
+from gpudtw.backends.cpu.vectors import emit_call, emit_smaller, emit_splat, emit_sum
 from gpudtw.cost import Cost
 
 
@@ -27,7 +27,7 @@ def add_gap(_: Any, variant: Any, gap: Any, total: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         if _has(variant, 0):
-            return builder.fadd(emit_call(builder, "fabs", args[1]), args[2])
+            return emit_sum(builder, args[2], emit_call(builder, "fabs", args[1]))
         return emit_call(builder, "fmuladd", args[1], args[1], args[2])
 
     return gap(variant, gap, gap), emit
@@ -45,5 +45,5 @@ def emit_cheapest(builder: Any, variant_type: Any, variant: Any, diagonal: Any, 
     if not _has(variant_type, 1):
         return emit_smaller(builder, emit_smaller(builder, diagonal, earlier), latest)
     penalty = builder.fptrunc(builder.extract_value(variant, 1), diagonal.type.element)
-    aside = builder.fadd(emit_smaller(builder, earlier, latest), emit_splat(builder, penalty, diagonal.type.count))
+    aside = emit_sum(builder, emit_splat(builder, penalty, diagonal.type.count), emit_smaller(builder, earlier, latest))
     return emit_smaller(builder, diagonal, aside)

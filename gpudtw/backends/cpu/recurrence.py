@@ -11,7 +11,7 @@ import numpy as np
 from gpudtw.backends.cpu.cell import add_gap, cheapest
 from gpudtw.backends.cpu.jit import inlined
 from gpudtw.backends.cpu.logs import log_column
-from gpudtw.backends.cpu.vectors import infinite_outside, load, load_alike, padding, splat, store
+from gpudtw.backends.cpu.vectors import difference, infinite_outside, load, load_alike, padding, splat, store
 
 ROWS = 4  # a pass: a quarter of the loads and stores of one row at a time
 
@@ -97,16 +97,17 @@ def _terms(rows: Any, samples: Any, y: Any, j: int, channels: int | None, varian
 
 @inlined
 def _gaps(samples: Any, sample: Any) -> Any:
-    return samples[0] - sample, samples[1] - sample, samples[2] - sample, samples[3] - sample
+    a, b, c, d = samples
+    return difference(a, sample), difference(b, sample), difference(c, sample), difference(d, sample)
 
 
 @inlined
 def _sum_channels(x: Any, i: int, y: Any, j: int, channels: int, variant: Any, alike: bool) -> Any:
     sum0 = sum1 = sum2 = sum3 = splat(x, 0)
     for c in range(channels):
-        gaps = _gaps(four_samples(x, i * channels + c, channels, alike), load(y, j * channels + c))
-        sum0, sum1 = add_gap(variant, gaps[0], sum0), add_gap(variant, gaps[1], sum1)
-        sum2, sum3 = add_gap(variant, gaps[2], sum2), add_gap(variant, gaps[3], sum3)
+        rows, sample = four_samples(x, i * channels + c, channels, alike), load(y, j * channels + c)
+        sum0, sum1 = add_gap(variant, rows[0] - sample, sum0), add_gap(variant, rows[1] - sample, sum1)
+        sum2, sum3 = add_gap(variant, rows[2] - sample, sum2), add_gap(variant, rows[3] - sample, sum3)
     return sum0, sum1, sum2, sum3
 
 

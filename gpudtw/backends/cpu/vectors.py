@@ -7,7 +7,7 @@ import operator
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import config, types
 from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
@@ -16,6 +16,8 @@ from numba.extending import intrinsic, models, overload, register_jitable, regis
 _FEATURES = (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")
 REGISTER_BITS = 512 if "+avx512f" in _FEATURES else 256 if "+avx" in _FEATURES else 128
 VECTOR_BYTES = 2 * REGISTER_BITS // 8  # two registers hide the recurrence's latency
+# Zen 5 takes minima on its two adders, so beside them a sum is quicker on its multipliers.
+SUMS_ON_MULTIPLIERS = (config.CPU_NAME or binding.get_host_cpu_name()) == "znver5"
 _INT32 = ir.IntType(32)
 
 
@@ -62,6 +64,22 @@ def emit_call(builder: Any, name: str, *vectors: Any) -> Any:
     name = f"llvm.{name}.v{kind.count}{kind.element.intrinsic_name}"
     function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind] * len(vectors)), name)
     return builder.call(function, vectors)
+
+
+def emit_sum(builder: Any, a: Any, b: Any, sign: int = 1) -> Any:
+    """a + sign * b, in a loop that is full of minima. Both ways give the same bits."""
+    if not SUMS_ON_MULTIPLIERS:
+        return builder.fadd(a, b) if sign > 0 else builder.fsub(a, b)
+    real, bits = a.type.element, ir.IntType(2 * REGISTER_BITS // a.type.count)
+    # Hidden from LLVM, which would turn the product back into a sum.
+    hidden = builder.asm(ir.FunctionType(bits, [bits]), "", "=r,0", [builder.bitcast(real(sign), bits)], False)
+    hidden.attributes.update(("readnone", "nounwind"))
+    return emit_call(builder, "fmuladd", b, emit_splat(builder, builder.bitcast(hidden, real), a.type.count), a)
+
+
+@intrinsic
+def difference(_: Any, a: Any, b: Any) -> Any:
+    return a(a, a), lambda _, builder, __, args: emit_sum(builder, args[0], args[1], -1)
 
 
 @intrinsic

@@ -15,6 +15,7 @@ from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
 from gpudtw.backends.cpu.costs import frozen
+from gpudtw.backends.functions.unrolling import unrolled
 from gpudtw.cost_function import ALLOWED, CostFunction
 
 COMPILING = threading.RLock()  # or each thread of a call would compile
@@ -24,7 +25,7 @@ ROUNDING = 8  # epsilons by which a cost such as 1 - cosine may fall below 0
 @dataclass(frozen=True)
 class Compiled:
     name: str
-    python: FunctionType  # what was compiled
+    python: FunctionType  # for a GPU to compile
     one: Any  # Numba's dispatcher, for one pair of points
     loop: Any  # a C function of (x's points, y's points, count, costs), which writes NaN for an exception
 
@@ -35,7 +36,7 @@ class Compiled:
             cost = self.one(frozen(a), frozen(b))
         except Exception as error:
             raise ValueError(f"The cost {self.name} raised {error!r} for the points {points}.") from error
-        found = "NaN or a negative number" if cost >= 0 else cost  # a GPU may round otherwise
+        found = "NaN or a negative number" if cost >= 0 else cost  # the kernel may have rounded otherwise
         raise ValueError(f"The cost {self.name} gave {found} for the points {points}. A point cost must be 0 or more.")
 
 
@@ -44,8 +45,8 @@ def compiled(function: Any, dtype: np.dtype, channels: int) -> Compiled:
         return _compiled(function, dtype, channels)
 
 
-def least_accepted(dtype: np.dtype) -> float:
-    return -ROUNDING * float(np.finfo(dtype).eps)
+def least_accepted(dtype: np.dtype) -> np.floating:
+    return dtype.type(-ROUNDING * np.finfo(dtype).eps)
 
 
 def first_cause(error: Exception) -> str:
@@ -66,7 +67,23 @@ def _compiled(function: CostFunction, dtype: np.dtype, channels: int) -> Compile
         ) from error
     except Exception:
         pass  # these points may be outside its domain
-    return Compiled(function.name, function.python, one, _loop(one, dtype, channels))
+    quick = _without_arrays(one, dtype, channels) or one
+    return Compiled(function.name, quick.py_func, one, _loop(quick, dtype, channels))
+
+
+def _without_arrays(one: Any, dtype: np.dtype, channels: int) -> Any:
+    """An equal function, if this one allocates or calls BLAS and need not."""
+    if not re.search("NRT_MemInfo_alloc|numba_xx", one.inspect_llvm(one.signatures[0])):
+        return None
+    if (python := unrolled(one.py_func, channels)) is None:
+        return None
+    trials = frozen(np.random.default_rng(0).random((4, 2, channels), dtype))
+    try:
+        quick = _for_one_pair(python, "", dtype)
+        expected, found = ([version(a, b) for a, b in trials] for version in (one, quick))
+    except Exception:
+        return None
+    return quick if np.allclose(expected, found, 1e-4, 1e-5, equal_nan=True) else None
 
 
 def _for_one_pair(python: FunctionType, name: str, dtype: np.dtype) -> Any:

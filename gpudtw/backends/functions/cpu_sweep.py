@@ -45,7 +45,7 @@ def function_sweep(cost: Cost, x: Batch, y: Batch, tables: Tables) -> CpuSweep:
     def refuse(row: int, column: int) -> NoReturn:
         function.refuse(x.values[row], y.values[column])
 
-    source = function.loop.address, frozen(np.empty((0, 0), dtype)), dtype.type(least_accepted(dtype))
+    source = function.loop.address, frozen(np.empty((0, 0), dtype)), least_accepted(dtype)
     return CpuSweep(x, y, tables, cost.penalty_in(dtype), source, refuse, CELLS_BETWEEN_TICKS * 2 / (x.channels + 1))
 
 

@@ -22,12 +22,12 @@ def parameters(dtype: np.dtype) -> tuple[Any, ...]:
     """Plain pointers and numbers, which CuPy can pass."""
     real, integer = from_dtype(dtype), types.int32
     reals, longs = types.CPointer(real), types.CPointer(types.int64)
-    job = reals, longs, reals, longs, types.CPointer(integer), integer, real, reals, integer, reals, longs
+    job = reals, longs, reals, longs, types.CPointer(integer), integer, real, real, reals, integer, reals, longs
     log = types.CPointer(types.uint8), integer, integer, integer, reals, types.int64
     return *job, *log, *[integer] * 4
 
 
-def build(function: Any, dtype: np.dtype, channels: int, least: float, block: int, span: int) -> Callable[..., None]:
+def build(function: Any, dtype: np.dtype, channels: int, block: int, span: int) -> Callable[..., None]:
     """A tile's side is `span` times the threads of its group, which are at least two."""
     helpers = function, geometry.aside, geometry.band_of, geometry.columns_on, geometry.move_into
     point_cost, aside, band_of, columns_on, move_into = (cuda.jit(helper, device=True) for helper in helpers)
@@ -41,6 +41,7 @@ def build(function: Any, dtype: np.dtype, channels: int, least: float, block: in
         pairs: Any,
         pair_count: int,
         penalty: float,
+        least: float,  # point cost; were it a constant, ptxas would drop the test of abs(NaN)
         states: Any,
         state_size: int,
         costs: Any,
@@ -94,21 +95,24 @@ def build(function: Any, dtype: np.dtype, channels: int, least: float, block: in
             if move_rows and begin < end:
                 line = (pair * move_rows + top + left + step - first_logged) * move_columns
                 line += left - columns_on(top + left + step, n, m, lowest, highest)[0]
-                for j in range(begin, end, group):
+                j = begin
+                while j < end:
                     before, above = cells[beside + j], cells[beside + j + 1]
                     moves[line + j] = move_into(cells[own + j], above, before, aside(above, before, penalty))
+                    j = small(j + group)
             j = begin
             while j < end:
                 point = real(point_cost(x[np.uint32(step - j)], y[np.uint32(j)]))
-                if not point >= real(least):
+                if not point >= least:
                     report[0] = (x_start + step - j) << 32 | (y_start + j)
                 at = np.uint32(own + j)
                 other = aside(cells[np.uint32(beside + j + 1)], cells[np.uint32(beside + j)], penalty)
                 cells[at] = (point if point > real(0) else real(0)) + (other if other < cells[at] else cells[at])
                 j = small(j + group)
-            if table_size:
-                for j in range(begin, end, group):
-                    table[(top + step - j) * m + left + j] = cells[own + j]
+            j = begin
+            while table_size and j < end:
+                table[(top + step - j) * m + left + j] = cells[own + j]
+                j = small(j + group)
         cuda.syncthreads()
 
         for slot in range(side - height + 1 + lane, side + width, group):

@@ -24,8 +24,8 @@ THREADS_A_MULTIPROCESSOR = 1024  # enough to keep it busy
 SECONDS_BETWEEN_TICKS = 0.1
 
 ALLOWED_ON_GPU = (
-    "There it must work on single numbers, with arithmetic, if, loops and the math module, and make no array. "
-    'device="cpu" has no such limit.'
+    "There it may use arithmetic, if, loops and the math module, but whole arrays only in plain arithmetic on a few "
+    'channels. device="cpu" has no such limit.'
 )
 
 
@@ -33,7 +33,8 @@ class CudaSweep:
     def __init__(self, card: Card, cost: Cost, x: Batch, y: Batch, tables: Tables, rate: float, tracing: bool) -> None:
         self.xp, self.x, self.y, self.tables, dtype = card.cupy, x, y, tables, x.values.dtype
         self.function = compiled(cost.point, dtype, x.channels)
-        self.kernel, self.penalty = _loaded(card, cost.point, dtype, x.channels), cost.penalty_in(dtype)
+        self.kernel = _loaded(card, cost.point, dtype, x.channels)
+        self.terms = cost.penalty_in(dtype), least_accepted(dtype)
         self.group = _group(tables, min(BLOCK, TRACED_GROUP) if tracing else BLOCK, card.multiprocessors)
         self.side, self.most_cells = SPAN * self.group, rate * SECONDS_BETWEEN_TICKS
         x_entries, y_entries = (self.xp.asarray(np.column_stack((b.starts, b.lengths, b.radii))) for b in (x, y))
@@ -45,7 +46,7 @@ class CudaSweep:
             states.fill(np.inf)
         moves = xp.empty((1, 0, 0), np.uint8) if log.moves is None else log.moves
         table = costs[:0] if log.table is None else log.table
-        job = *self.sides, pairs, np.int32(len(pairs)), self.penalty, states, np.int32(states.shape[1]), costs, report
+        job = *self.sides, pairs, np.int32(len(pairs)), *self.terms, states, np.int32(states.shape[1]), costs, report
         kept = moves, *map(np.int32, (*moves.shape[1:], log.first)), table, np.int64(table.size)
         tiles, steps = _tiles(tables, side), min(side, tables.rows) + min(side, tables.columns) - 1
         blocks = -(-len(pairs) * tiles * self.group // BLOCK)
@@ -98,7 +99,7 @@ def _assembled(card: Card, function: CostFunction, dtype: np.dtype, channels: in
     try:
         from gpudtw.backends.functions import cuda_kernel
 
-        kernel = cuda_kernel.build(python, dtype, channels, least_accepted(dtype), BLOCK, SPAN)
+        kernel = cuda_kernel.build(python, dtype, channels, BLOCK, SPAN)
         return cuda_kernel.assemble(kernel, dtype, card.index, card.capability)
     except Exception as error:
         return error

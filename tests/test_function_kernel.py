@@ -1,0 +1,152 @@
+"""The numba.cuda kernel compiles for real, and a machine where it does not still gives answers."""
+
+import math
+import re
+import subprocess
+import sys
+from contextlib import nullcontext
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from numba import njit
+
+import gpudtw
+from gpudtw import backends
+from gpudtw.backends.functions import compiling, cuda_sweep
+from gpudtw.cost_function import CostFunction
+from tests import reference_costs as reference
+from tests.samples import PRECISIONS, assert_close, stack
+
+pytest.importorskip("numba_cuda")
+
+from bench import kernel_report
+from gpudtw.backends.functions import cuda_kernel
+from tests.host_cuda.simulator import simulate
+
+X = stack(2, 5)
+SCALES = np.array([1.0, 2.0])
+
+
+def gap(a, b):
+    return abs(a[0] - b[0])
+
+
+@njit
+def wrapped(angle):
+    return abs((angle + math.pi) % (2 * math.pi) - math.pi)
+
+
+def varied(a, b):
+    total = 0.0
+    for channel in range(len(a)):
+        total += SCALES[channel] * wrapped(a[channel] - b[channel]) + np.sqrt(max(a[0], 0)) * math.cos(b[1]) ** 2
+    return total
+
+
+def in_numpy(a, b):
+    return 1 - a @ b / np.linalg.norm(a) / np.linalg.norm(b) + np.abs(a - b).max()
+
+
+def sorts(a, b):
+    return abs(np.sort(a)[0] - b[0])
+
+
+@pytest.fixture
+def no_driver(monkeypatch):
+    """Numba asks the current card for its architecture, and needs no more of it to compile."""
+    monkeypatch.setattr(cuda_kernel.cuda, "gpus", [nullcontext()])
+    monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: SimpleNamespace(compute_capability=(7, 5)))
+
+
+def built(function, dtype, channels):
+    python = compiling.compiled(CostFunction.of(function), np.dtype(dtype), channels).python
+    return cuda_kernel.build(python, np.dtype(dtype), channels, cuda_sweep.BLOCK, cuda_sweep.SPAN)
+
+
+@pytest.mark.parametrize("dtype", PRECISIONS)
+def test_compiles_to_ptx_with_the_parameters_that_a_launch_passes(no_driver, dtype):
+    ptx = cuda_kernel.to_ptx(built(gap, dtype, 1), np.dtype(dtype), 90)
+    assert ".target sm_90" in ptx
+    declared = re.findall(r"\.param \.(\w+)", ptx.partition(".entry")[2].partition(")")[0])
+    kinds = {"int32": "u32", "float32": "f32", "float64": "f64"}
+    assert declared == [kinds.get(str(kind), "u64") for kind in cuda_kernel.parameters(np.dtype(dtype))]
+
+
+@pytest.mark.parametrize("dtype", PRECISIONS)
+def test_the_inner_loop_is_short_and_still_reports_nan(no_driver, dtype):
+    cubin, name = cuda_kernel.assemble(built(gap, dtype, 1), np.dtype(dtype), 0, 90)
+    assert name.encode() in cubin
+    inner = min((loop for loop in kernel_report.loops(cubin) if loop["LDS"] and loop["STS"]), key=lambda c: c.total())
+    assert inner.total() <= 52
+    assert inner["STG"] == 1
+
+
+@pytest.mark.parametrize(("function", "capability"), [(varied, 75), (in_numpy, 120)])
+def test_other_functions_compile_for_other_cards(no_driver, function, capability):
+    cubin, _ = cuda_kernel.assemble(built(function, np.float32, 2), np.dtype(np.float32), 0, capability)
+    assert cubin.startswith(b"\x7fELF")
+
+
+@pytest.fixture
+def eager(machine, monkeypatch):
+    """A fresh card, which even the smallest job repays."""
+    monkeypatch.setattr(backends.CpuFunctionBackend, "cell_rate", lambda *_: 1.0)
+    return machine
+
+
+def waves(machine):
+    return [launch for launch in machine.launches if launch[0] == "wave"]
+
+
+def test_runs_on_the_callers_card_and_stream(eager, monkeypatch):
+    cupy = gpudtw.gpu_library.cupy()
+    simulate(cupy, monkeypatch)
+    assert_close(gpudtw.pairwise(X, cost=gap), reference.pairwise(X, cost=gap))
+    assert len(waves(eager)) == 2  # the test launch, and the call
+    with cupy.cuda.Device(1), cupy.cuda.Stream() as stream:
+        assert_close(gpudtw.pairwise(cupy.asarray(X), cost=gap).get(), reference.pairwise(X, cost=gap))
+    assert waves(eager)[-1] == ("wave", 1, stream)
+
+
+@pytest.mark.parametrize("fault", ["missing", "does not compile", "wrong answer"])
+def test_without_a_working_numba_cuda(eager, monkeypatch, fault):
+    cupy = gpudtw.gpu_library.cupy()
+    simulate(cupy, monkeypatch)
+    if fault == "missing":
+        monkeypatch.delattr(gpudtw.backends.functions, "cuda_kernel")
+        monkeypatch.setitem(sys.modules, cuda_kernel.__name__, None)
+    elif fault == "does not compile":
+        monkeypatch.setattr(cuda_kernel, "assemble", lambda *_: np.no_such_function)
+    else:
+        monkeypatch.setattr(cuda_kernel.geometry, "aside", lambda *_: 0.0)
+    expected = reference.pairwise(X, cost=gap)
+    assert_close(gpudtw.pairwise(X, cost=gap), expected)
+    assert_close(gpudtw.pairwise(cupy.asarray(X), cost=gap).get(), expected)
+    with pytest.raises(RuntimeError, match=r"needs numba-cuda.*pip install") as caught:
+        gpudtw.pairwise(X, cost=gap, device="cuda")
+    assert caught.value.__cause__ is not None
+    assert_close(gpudtw.pairwise(X, cost="absolute", device="cuda"), expected)
+
+
+def test_a_function_that_only_the_cpu_can_run(eager, no_driver, monkeypatch):
+    monkeypatch.setattr(cuda_sweep, "_verdict", lambda card: None)
+    assert_close(gpudtw.pairwise(X, cost=sorts), reference.pairwise(X, cost=sorts))
+    with pytest.raises(TypeError, match=r'cannot compile the cost sorts for a GPU.*device="cpu"') as caught:
+        gpudtw.pairwise(X, cost=sorts, device="cuda")
+    assert len(str(caught.value)) < 600
+
+
+def test_a_thread_that_an_exception_ends_is_noticed(eager, monkeypatch):
+    simulate(gpudtw.gpu_library.cupy(), monkeypatch)
+    gpudtw.distance(*X, cost=gap, device="cuda")
+    monkeypatch.setattr("numba.cuda.simulator.kernelapi.FakeCUDAAtomic.add", lambda *_: None)
+    with pytest.raises(ValueError, match="gap raised an error on the GPU"):
+        gpudtw.distance(*X, cost=gap, device="cuda")
+
+
+def test_numba_cuda_is_imported_only_for_a_gpu():
+    program = "import sys, gpudtw; gpudtw.distance([1], [2], cost=lambda a, b: 1.0); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert "gpudtw.backends.functions.cuda_sweep" in modules
+    assert cuda_kernel.__name__ not in modules

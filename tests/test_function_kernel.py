@@ -4,6 +4,7 @@ import math
 import re
 import subprocess
 import sys
+from collections import namedtuple
 from contextlib import nullcontext
 from types import SimpleNamespace
 
@@ -40,16 +41,20 @@ def wrapped(angle):
 def varied(a, b):
     total = 0.0
     for channel in range(len(a)):
-        total += SCALES[channel] * wrapped(a[channel] - b[channel]) + np.sqrt(max(a[0], 0)) * math.cos(b[1]) ** 2
+        total += SCALES[channel] * wrapped(a[channel] - b[channel]) + math.sqrt(max(a[0], 0)) * math.cos(b[1]) ** 2
     return total
+
+
+def varied_in_numpy(a, b):
+    return np.sqrt(wrapped(a[0] - b[1]))
 
 
 def in_numpy(a, b):
     return 1 - a @ b / np.linalg.norm(a) / np.linalg.norm(b) + np.abs(a - b).max()
 
 
-def sorts(a, b):
-    return abs(np.sort(a)[0] - b[0])
+def allocates(a, b):
+    return np.isfinite(a - b).sum()
 
 
 @pytest.fixture
@@ -82,9 +87,10 @@ def test_the_inner_loop_is_short_and_still_reports_nan(no_driver, dtype):
     assert inner["STG"] == 1
 
 
-@pytest.mark.parametrize(("function", "capability"), [(varied, 75), (in_numpy, 120)])
+@pytest.mark.parametrize(("function", "capability"), [(varied, 75), (varied_in_numpy, 90), (in_numpy, 120)])
 def test_other_functions_compile_for_other_cards(no_driver, function, capability):
-    cubin, _ = cuda_kernel.assemble(built(function, np.float32, 2), np.dtype(np.float32), 0, capability)
+    card = namedtuple("Card", "index capability")(0, capability)
+    cubin, _ = cuda_sweep._assembled(card, CostFunction.of(function), np.dtype(np.float32), 2)
     assert cubin.startswith(b"\x7fELF")
 
 
@@ -131,9 +137,9 @@ def test_without_a_working_numba_cuda(eager, monkeypatch, fault):
 
 def test_a_function_that_only_the_cpu_can_run(eager, no_driver, monkeypatch):
     monkeypatch.setattr(cuda_sweep, "_verdict", lambda card: None)
-    assert_close(gpudtw.pairwise(X, cost=sorts), reference.pairwise(X, cost=sorts))
-    with pytest.raises(TypeError, match=r'cannot compile the cost sorts for a GPU.*device="cpu"') as caught:
-        gpudtw.pairwise(X, cost=sorts, device="cuda")
+    assert_close(gpudtw.pairwise(X, cost=allocates), reference.pairwise(X, cost=allocates))
+    with pytest.raises(TypeError, match=r'cannot compile the cost allocates for a GPU.*device="cpu"') as caught:
+        gpudtw.pairwise(X, cost=allocates, device="cuda")
     assert len(str(caught.value)) < 600
 
 

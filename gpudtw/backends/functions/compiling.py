@@ -67,14 +67,13 @@ def _compiled(function: CostFunction, dtype: np.dtype, channels: int) -> Compile
         ) from error
     except Exception:
         pass  # these points may be outside its domain
-    quick = _without_arrays(one, dtype, channels) or one
+    makes_arrays = re.search("NRT_MemInfo_alloc|numba_xx", one.inspect_llvm(one.signatures[0]))  # or calls BLAS
+    quick = (makes_arrays and on_numbers(one, dtype, channels)) or one
     return Compiled(function.name, quick.py_func, one, _loop(quick, dtype, channels))
 
 
-def _without_arrays(one: Any, dtype: np.dtype, channels: int) -> Any:
-    """An equal function, if this one allocates or calls BLAS and need not."""
-    if not re.search("NRT_MemInfo_alloc|numba_xx", one.inspect_llvm(one.signatures[0])):
-        return None
+def on_numbers(one: Any, dtype: np.dtype, channels: int) -> Any:
+    """An equal function that uses no NumPy, or None."""
     if (python := unrolled(one.py_func, channels)) is None:
         return None
     trials = frozen(np.random.default_rng(0).random((4, 2, channels), dtype))

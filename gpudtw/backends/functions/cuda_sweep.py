@@ -1,6 +1,7 @@
 """Sweeps on a GPU: numba.cuda compiles the kernel, and CuPy launches it on its own memory and stream."""
 
 from functools import cache
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from gpudtw import gpu_library
 from gpudtw.arrays import Array
 from gpudtw.backends.cuda.cards import Card
 from gpudtw.backends.functions import sweeping
-from gpudtw.backends.functions.compiling import COMPILING, compiled, first_cause, least_accepted
+from gpudtw.backends.functions.compiling import COMPILING, compiled, first_cause, least_accepted, on_numbers
 from gpudtw.backends.functions.sweeping import Log
 from gpudtw.batch import Batch, Layout, Tables
 from gpudtw.cost import Cost
@@ -95,14 +96,21 @@ def require_usable(card: Card, function: Any, dtype: np.dtype, channels: int) ->
 @cache
 def _assembled(card: Card, function: CostFunction, dtype: np.dtype, channels: int) -> Any:
     """A cubin and a name, or the error, since failing to compile is slow too."""
-    python = compiled(function, dtype, channels).python
-    try:
-        from gpudtw.backends.functions import cuda_kernel
+    on_cpu = compiled(function, dtype, channels)
 
-        kernel = cuda_kernel.build(python, dtype, channels, BLOCK, SPAN)
-        return cuda_kernel.assemble(kernel, dtype, card.index, card.capability)
-    except Exception as error:
-        return error
+    def attempt(python: FunctionType) -> Any:
+        try:
+            from gpudtw.backends.functions import cuda_kernel
+
+            kernel = cuda_kernel.build(python, dtype, channels, BLOCK, SPAN)
+            return cuda_kernel.assemble(kernel, dtype, card.index, card.capability)
+        except Exception as error:
+            return error
+
+    outcome = attempt(on_cpu.python)
+    if isinstance(outcome, Exception) and (plain := on_numbers(on_cpu.one, dtype, channels)):
+        return attempt(plain.py_func)  # numba.cuda lacks even np.sqrt
+    return outcome
 
 
 @cache

@@ -7,7 +7,7 @@ once for each way through its comparisons.
 
 import math
 from collections.abc import Callable
-from types import FunctionType, SimpleNamespace
+from types import BuiltinFunctionType, FunctionType, SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -30,23 +30,32 @@ _FUNCTIONS = {name: name for name in (*_ALIKE, "degrees", "radians")} | {
 
 def unrolled(function: FunctionType, channels: int) -> FunctionType | None:
     """None if it does anything but arithmetic and comparisons."""
-    symbolic = {name: _function(name) for name in _FUNCTIONS.values()}
-    replacements = {id(math): SimpleNamespace(**vars(math) | symbolic)}
-    replacements |= {id(getattr(math, name)): replacement for name, replacement in symbolic.items()}
-    scope = {name: replacements.get(id(value), value) for name, value in function.__globals__.items()}
-    traced = FunctionType(function.__code__, scope, None, function.__defaults__, function.__closure__)
     lines = ["def unrolled(a, b):"]
     pending: list[list[bool]] = [[]]
     try:
         while pending:
             run = _Run(lines, pending)
             a, b = (np.array([run.define(f"{point}[{channel}]") for channel in range(channels)]) for point in "ab")
-            run.write(f"return {_text(traced(a, b))}")
+            run.write(f"return {_text(_with_symbolic_math(function)(a, b))}")
     except Exception:
         return None
-    scope = {"math": math, "inf": math.inf, "nan": math.nan}
+    scope: dict[str, Any] = {"math": math, "inf": math.inf, "nan": math.nan}
     exec("\n".join(lines), scope)
     return scope["unrolled"]
+
+
+def _with_symbolic_math(value: Any) -> Any:
+    """A function's copy that can take symbols, as can the functions that it calls."""
+    value = getattr(value, "py_func", value)
+    if value is math:
+        return SimpleNamespace(**vars(math) | {name: _function(name) for name in _FUNCTIONS.values()})
+    if isinstance(value, BuiltinFunctionType) and value.__module__ == "math" and value.__name__ in _FUNCTIONS.values():
+        return _function(value.__name__)
+    if not isinstance(value, FunctionType):
+        return value
+    scope = value.__globals__.copy()
+    scope |= {name: _with_symbolic_math(scope[name]) for name in value.__code__.co_names if name in scope}
+    return FunctionType(value.__code__, scope, None, value.__defaults__, value.__closure__)
 
 
 class _Run:

@@ -15,7 +15,7 @@ from gpudtw.backends.cuda import probe
 
 Row = dict[str, Any]
 Case = tuple[str, Callable[[], Row]]
-SUITES = ["distances", "neighbors", "soft", "paths", "search"]  # each is the `cases` of bench/gpu_NAME.py
+SUITES = ["distances", "costs", "neighbors", "soft", "paths", "search"]  # each is the `cases` of bench/gpu_NAME.py
 
 
 def best_seconds(call: Callable[[], Any], rounds: int = 3) -> float:

@@ -33,6 +33,7 @@ def gap(a, b):
 def device(request, monkeypatch):
     if request.param == "cpu":
         return "cpu"
+    monkeypatch.setattr(np, "row_stack", np.vstack, raising=False)  # all that numba-cuda lacks under NumPy 2.5
     use_cuda(request.param, monkeypatch)
     return "cuda"
 

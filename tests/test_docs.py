@@ -1,6 +1,7 @@
 """The manual's code runs and its links resolve. Blocks fenced as `py` need files, hardware or another library."""
 
 import re
+import runpy
 from pathlib import Path
 
 import numpy as np
@@ -44,6 +45,11 @@ def test_calls_side_by_side_give_the_same_numbers(peer):
 def test_some_test_runs_the_example(example):
     """Each is run beside its feature's tests, which know what it should show."""
     assert any(example.name in file.read_text() for file in ROOT.glob("tests/test_*.py"))
+
+
+def test_the_gps_example_needs_its_cost():
+    errors = runpy.run_path(str(ROOT / "examples" / "gps_tracks.py"))["main"]()
+    assert errors["great circle"] == 0 < errors["squared degrees"]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

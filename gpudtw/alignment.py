@@ -1,13 +1,11 @@
 """Warping paths, and the table of costs that they run through."""
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpudtw import path_engine, results, tiles
+from gpudtw import path_engine, results, small, tiles
 from gpudtw.arrays import Home, to_host
-from gpudtw.backends.cpu.paths import small_pair_path
 from gpudtw.backends.cpu.tracing import steps_of
 from gpudtw.backends.functions.cpu_sweep import matrix_sweep
 from gpudtw.backends.functions.sweeping import SweptAligner
@@ -16,7 +14,7 @@ from gpudtw.batch import Layout
 from gpudtw.cost import CostOption
 from gpudtw.options import Mode, Options, WindowOption
 from gpudtw.progress import Progress
-from gpudtw.series import Collection, natural_dtype, plain_pair, read_series, real_array, refuse_masked
+from gpudtw.series import Collection, natural_dtype, read_series, real_array, refuse_masked
 from gpudtw.units import harmonize, in_callers_units, read_matched, refuse_overflow
 
 
@@ -44,12 +42,8 @@ def align(
     an int64 array of the input's kind. The options are those of `pairwise`.
     """
     options = Options.parse(window, mode, dtype, device, n_jobs, progress, cost, penalty)
-    plain = options.device in ("auto", "cpu") and not progress and not options.independent
-    if plain and options.cost.built_in and (pair := plain_pair(x, y, options)):
-        # The general route takes longer to set up than a short pair takes to compute.
-        total, path = small_pair_path(*pair, options.window.radius(max(len(x), len(y))), options.cost)
-        if total < math.inf:
-            return Alignment(options.cost.as_distance(pair[0].dtype.type(total)), path)
+    if (quick := small.alignment(x, y, options)) is not None:
+        return Alignment(*quick)
     home = Home.of(x, y)
     with home.entered():
         left, right = harmonize(read_series(x, "x"), read_series(y, "y"), options.dtype, options.cost)
@@ -71,6 +65,8 @@ def align_paired(
 ) -> list[Alignment]:
     """`align(X[i], Y[i])` for each i, computed together."""
     options = Options.parse(window, mode, dtype, device, n_jobs, progress, cost, penalty)
+    if (quick := small.alignments(X, Y, options)) is not None:
+        return list(map(Alignment._make, quick))
     home = Home.of(X, Y)
     with home.entered():
         return _alignments(*read_matched(X, Y, options), options, home)
@@ -112,6 +108,8 @@ def cost_matrix(
     is the distance before any root. The options are those of `pairwise`.
     """
     options = Options.parse(window, mode, dtype, device, cost=cost, penalty=penalty)
+    if (quick := small.cost_matrix(x, y, options)) is not None:
+        return quick
     home = Home.of(x, y)
     with home.entered():
         left, right = harmonize(read_series(x, "x"), read_series(y, "y"), options.dtype, options.cost)

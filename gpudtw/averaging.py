@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpudtw import engine, path_engine
+from gpudtw import engine, path_engine, small
 from gpudtw.arrays import Array, Home, namespace, to_host
 from gpudtw.batch import Layout
 from gpudtw.cost import CostOption
@@ -112,6 +112,8 @@ def medoid(
     is kept. A series of weight 0 is left out. The other options are those of `pairwise`.
     """
     options = Options.parse(window, mode, dtype, device, n_jobs, progress, cost, penalty)
+    if weights is None and (matrix := small.matrix(X, None, options)) is not None:
+        return _least(options.cost.as_costs(matrix.astype(FLOAT64)).sum(axis=1))
     home = Home.of(X)
     with home.entered():
         x = read_collection(X, "X")
@@ -139,6 +141,8 @@ def weighted(x: Collection, weights: np.ndarray) -> tuple[Collection, np.ndarray
 
 
 def _most_central(candidates: Collection, x: Collection, shares: np.ndarray, options: Options, home: Home) -> int:
+    if (matrix := small.matrix(candidates, None if candidates is x else x, options)) is not None:
+        return _least((options.cost.as_costs(matrix.astype(FLOAT64)) * shares).sum(axis=1))
     totals, lock, within = np.zeros(len(candidates)), threading.Lock(), candidates is x and options.cost.built_in
     size = max(x.peak / x.scale, options.cost.penalty**0.5) if options.cost.rooted else 1
     unit = 1 / (size or 1)  # keeps the squares in range
@@ -154,4 +158,8 @@ def _most_central(candidates: Collection, x: Collection, shares: np.ndarray, opt
                 totals[indices] += addend
 
     engine.compute(candidates, x, Layout.TRIANGLE if within else Layout.RECTANGLE, options, home, add)
-    return int(np.argmax(totals <= totals.min() * (1 + TIE)))
+    return _least(totals)
+
+
+def _least(totals: np.ndarray) -> int:
+    return int((totals <= totals.min() * (1 + TIE)).argmax())

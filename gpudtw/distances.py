@@ -1,13 +1,13 @@
 """DTW distances of one pair, of matched pairs, and of all pairs."""
 
-import math
 import os
 from pathlib import Path
 from typing import Any
 
-from gpudtw import engine, results
+import numpy as np
+
+from gpudtw import engine, results, small
 from gpudtw.arrays import Array, Home
-from gpudtw.backends.cpu.costs import small_pair_cost
 from gpudtw.batch import Layout
 from gpudtw.cluster import matrices as cluster_matrices
 from gpudtw.cluster.running import Venue
@@ -16,7 +16,7 @@ from gpudtw.cost import CostOption
 from gpudtw.matrices import fill_matrix
 from gpudtw.options import Mode, Options, WindowOption, parse_flag
 from gpudtw.rotations import least_over_rotations
-from gpudtw.series import Collection, plain_pair, read_series
+from gpudtw.series import Collection, read_series
 from gpudtw.units import harmonize, read_both, read_matched
 
 
@@ -40,12 +40,9 @@ def distance(
     The options are those of `pairwise`.
     """
     options = Options.parse(window, mode, dtype, device, n_jobs, progress, cost, penalty)
-    plain = not parse_flag("rotations", rotations) and not progress and options.device in ("auto", "cpu")
-    if plain and options.cost.built_in and (pair := plain_pair(x, y, options)):
-        # The general route takes longer to set up than a short pair takes to compute.
-        total = small_pair_cost(*pair, options.window.radius(max(len(x), len(y))), options.cost)
-        if total < math.inf:
-            return options.cost.as_distance(pair[0].dtype.type(total))
+    route = small.distance_over_rotations if parse_flag("rotations", rotations) else small.distance
+    if (quick := route(x, y, options)) is not None:
+        return quick
     home = Home.of(x, y)
     with home.entered():
         left, right = harmonize(read_series(x, "x"), read_series(y, "y"), options.dtype, options.cost)
@@ -71,6 +68,8 @@ def paired(
 ) -> Any:
     """The distance of X[i] from Y[i], for each i. The options are those of `pairwise`."""
     options = Options.parse(window, mode, dtype, device, n_jobs, progress, cost, penalty)
+    if (quick := small.matched(X, Y, options)) is not None:
+        return quick
     home = Home.of(X, Y)
     with home.entered():
         return home.deliver(_matched(*read_matched(X, Y, options), options, home))
@@ -138,6 +137,9 @@ def pairwise(
         raise ValueError("condensed=True is for the distances within X, so Y must be None.")
     if parse_flag("rotations", rotations) and condensed:
         raise ValueError("With rotations=True the matrix is not symmetric, so it cannot be condensed.")
+    plain = out is None and client is None and not rotations
+    if plain and (quick := small.matrix(X, None if Y is X else Y, options)) is not None:
+        return quick[np.arange(len(quick))[:, None] < np.arange(len(quick))] if condensed else quick
     venue = Venue.parse(options, client, _store_named(out, condensed), "out")
     home = Home.of(X, Y, out)
     with home.entered():

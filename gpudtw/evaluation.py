@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from gpudtw import small
 from gpudtw.arrays import Home, to_host
 from gpudtw.cluster.running import PathOption, Venue
 from gpudtw.cluster.windows import score_by_radius
@@ -57,11 +58,18 @@ def leave_one_out(
     k, rotations, home = parse_count("k", k), parse_flag("rotations", rotations), Home.of(X)
     venue = Venue.parse(options, client, checkpoint)
     with home.entered():
-        x, _ = read_both(X, None, options)
-        labels = Labels.read(y, len(x))
-        indices = nearest(x, x, k, rotations, options, home, venue).indices
+        if venue is None and not rotations and (quick := small.nearest(X, None, k, options)):
+            labels, indices = Labels.read(y, len(quick[1])), quick[1]
+        else:
+            x, _ = read_both(X, None, options)
+            labels = Labels.read(y, len(x))
+            indices = nearest(x, x, k, rotations, options, home, venue).indices
         winners = labels.winners(to_host(indices))
-        return LeaveOneOut(float(np.mean(winners != labels.codes)), labels.classes[winners], home.deliver(indices))
+        return LeaveOneOut(
+            int(np.count_nonzero(winners != labels.codes)) / len(winners),
+            labels.classes[winners],
+            home.deliver(indices),
+        )
 
 
 def select_window(

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gpudtw import tiles, workers
+from gpudtw import small, tiles, workers
 from gpudtw.arrays import Array, Home, to_host
 from gpudtw.backends.protocol import Form, Tick
 from gpudtw.batch import Layout
@@ -31,6 +31,12 @@ def nearest_by_radius(
     """
     first, last, _ = (band or slice(None)).indices(len(x))
     widest = Window(None, radii[0])
+    if band is None and small.nearest(x, None, k, replace(options, window=widest)):
+        for radius in radii:
+            found = small.nearest(x, None, k, replace(options, window=Window(None, radius)))
+            assert found is not None
+            yield radius, slice(0, len(x)), *found
+        return
     columns = tiles.by_length(x, widest)
     layout = Layout.TRIANGLE if options.cost.built_in else Layout.RECTANGLE
     everything = Plan((columns, columns), layout, options, home)

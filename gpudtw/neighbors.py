@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpudtw import cascade, results
+from gpudtw import cascade, results, small
 from gpudtw.arrays import Array, Home, to_host
 from gpudtw.batch import Layout
 from gpudtw.cluster import neighbors as cluster_neighbors
@@ -18,6 +18,8 @@ from gpudtw.options import Mode, Options, WindowOption, parse_count, parse_dista
 from gpudtw.rotations import search_plan
 from gpudtw.series import Collection
 from gpudtw.units import read_both
+
+UNPRUNED = dict.fromkeys(cascade.STAGES, 0.0) | {"dtw": 1.0}
 
 
 class _Found(NamedTuple):
@@ -59,8 +61,14 @@ def kneighbors(
     The other options are those of `pairwise`.
     """
     options = Options.parse(window, mode, dtype, device, n_jobs, progress, cost, penalty)
-    k, rotations, home = parse_count("k", k), parse_flag("rotations", rotations), Home.of(X, Y)
-    venue = Venue.parse(options, client, checkpoint)
+    k, rotations, venue = (
+        parse_count("k", k),
+        parse_flag("rotations", rotations),
+        Venue.parse(options, client, checkpoint),
+    )
+    if venue is None and not rotations and (quick := small.nearest(X, Y, k, options)):
+        return _with_shares(*quick, UNPRUNED.copy())
+    home = Home.of(X, Y)
     with home.entered():
         found = nearest(*read_both(X, Y, options), k, rotations, options, home, venue)
         return _with_shares(home.deliver(found.distances), home.deliver(found.indices), found.pruned)
@@ -87,7 +95,9 @@ def radius_neighbors(
     """
     options = Options.parse(window, mode, dtype, device, n_jobs, progress, cost, penalty)
     radius = parse_distance("radius", radius)
-    rotations, home = parse_flag("rotations", rotations), Home.of(X, Y)
+    if not parse_flag("rotations", rotations) and (matrix := small.matrix(X, Y, options)) is not None:
+        return _within(matrix, radius, skip_self=Y is None)
+    home = Home.of(X, Y)
     with home.entered():
         x, y = read_both(X, Y, options)
         plan = search_plan(x, y, rotations, options, home)
@@ -106,6 +116,8 @@ def nearest(
 ) -> Neighbors:
     """`kneighbors` of checked collections. The arrays are NumPy's, or may be CuPy's if the input is on a GPU."""
     require_candidates(k, y, leaving_one_out=x is y)
+    if venue is None and not rotations and (quick := small.nearest(x, None if x is y else y, k, options)):
+        return _with_shares(*quick, UNPRUNED.copy())
     results.require_room(home, (len(x), k, 2), np.dtype(np.int64))
     if venue is not None:
         merged = cluster_neighbors.nearest(
@@ -120,6 +132,15 @@ def nearest(
         if home.gpu is None:
             found = tuple(map(to_host, found))
     return _with_shares(found[0], found[1], _shares(settled))
+
+
+def _within(matrix: np.ndarray, radius: float, skip_self: bool) -> Neighbors:
+    if skip_self:
+        np.fill_diagonal(matrix, np.nan)
+    order = matrix.argsort(kind="stable")
+    counts = (matrix <= min(radius, float(np.finfo(matrix.dtype).max))).sum(axis=1).tolist()
+    indices = [row[:count] for row, count in zip(order, counts, strict=True)]
+    return _with_shares([row[kept] for row, kept in zip(matrix, indices, strict=True)], indices, UNPRUNED.copy())
 
 
 def require_candidates(k: int, y: Collection, leaving_one_out: bool) -> None:

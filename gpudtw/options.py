@@ -1,8 +1,9 @@
 """The options that mean the same in every function, checked once."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -13,10 +14,11 @@ WindowOption: TypeAlias = int | float | None
 Mode: TypeAlias = Literal["dependent", "independent"]
 
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+MODEST_PENALTY = 1e12
 
 
 def is_integer(value: object) -> bool:
-    return isinstance(value, int | np.integer) and not isinstance(value, bool)
+    return isinstance(value, (int, np.integer)) and not isinstance(value, bool)
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,12 +48,14 @@ class Window:
         return Window(Fraction(str(window)))  # the decimal as typed: 0.07 of 100 is 7, not 8
 
     def radius(self, length: int) -> int:
+        if self is NO_WINDOW:
+            return length
         if self.share is None:
-            return min(self.steps, length)
+            return self.steps if self.steps < length else length
         return -(-self.share.numerator * length // self.share.denominator)
 
     def radii(self, lengths: np.ndarray) -> np.ndarray:
-        if self.share == 1:
+        if self is NO_WINDOW:
             return lengths
         if self.share is None:
             return np.minimum(lengths, min(self.steps, np.iinfo(np.int64).max))
@@ -64,7 +68,7 @@ class Window:
 NO_WINDOW = Window()
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Options:
     window: Window
     independent: bool
@@ -73,6 +77,11 @@ class Options:
     n_jobs: int | None
     progress: bool | None
     cost: Cost
+    modest: bool = field(init=False)  # whether gpudtw/small.py may take a call
+
+    def __post_init__(self) -> None:
+        on_cpu = self.device in ("auto", "cpu") and not self.progress
+        object.__setattr__(self, "modest", on_cpu and self.cost.built_in and self.cost.penalty < MODEST_PENALTY)
 
     @staticmethod
     def parse(
@@ -85,18 +94,12 @@ class Options:
         cost: Any = "squared",
         penalty: Any = 0,
     ) -> "Options":
-        if mode not in ("dependent", "independent"):
-            raise ValueError(f'mode must be "dependent" or "independent", got {mode!r}.')
-        if n_jobs is not None and not (is_integer(n_jobs) and (n_jobs > 0 or n_jobs == -1)):
-            raise ValueError(f"n_jobs must be a positive int, or None or -1 for every core, got {n_jobs!r}.")
-        if progress is not None:
-            progress = parse_flag("progress", progress)
-        device = str(device)  # a torch.device prints as its name
-        if device not in ("auto", "cpu") and not re.fullmatch(r"cuda(:[0-9]+)?", device):
-            raise ValueError(f'device must be "auto", "cpu", "cuda" or "cuda:N", got {device!r}.')
-        dtype = None if dtype is None else _parse_dtype(dtype)
-        window, cost = Window.parse(window), Cost.parse(cost, penalty)
-        return Options(window, mode == "independent", dtype, device, n_jobs, progress, cost)
+        if type(cost) is str:  # a function may have changed
+            try:
+                return _remembered(window, mode, dtype, device, n_jobs, progress, cost, penalty)
+            except TypeError:
+                pass  # a value is of the wrong type, or cannot be hashed
+        return _parsed(window, mode, dtype, device, n_jobs, progress, cost, penalty)
 
     def threads(self) -> int:
         if self.n_jobs is not None and self.n_jobs > 0:
@@ -104,6 +107,26 @@ class Options:
         import joblib
 
         return joblib.cpu_count()  # heeds affinity and container quotas
+
+
+def _parsed(
+    window: Any, mode: Any, dtype: Any, device: Any, n_jobs: Any, progress: Any, cost: Any, penalty: Any
+) -> Options:
+    if mode not in ("dependent", "independent"):
+        raise ValueError(f'mode must be "dependent" or "independent", got {mode!r}.')
+    if n_jobs is not None and not (is_integer(n_jobs) and (n_jobs > 0 or n_jobs == -1)):
+        raise ValueError(f"n_jobs must be a positive int, or None or -1 for every core, got {n_jobs!r}.")
+    if progress is not None:
+        progress = parse_flag("progress", progress)
+    device = str(device)  # a torch.device prints as its name
+    if device not in ("auto", "cpu") and not re.fullmatch(r"cuda(:[0-9]+)?", device):
+        raise ValueError(f'device must be "auto", "cpu", "cuda" or "cuda:N", got {device!r}.')
+    dtype = None if dtype is None else _parse_dtype(dtype)
+    window, cost = Window.parse(window), Cost.parse(cost, penalty)
+    return Options(window, mode == "independent", dtype, device, n_jobs, progress, cost)
+
+
+_remembered = lru_cache(maxsize=256, typed=True)(_parsed)  # checking takes longer than a short pair
 
 
 def parse_distance(name: str, value: Any) -> float:
@@ -119,7 +142,9 @@ def parse_count(name: str, value: Any, or_zero: bool = False) -> int:
 
 
 def parse_flag(name: str, value: Any) -> bool:
-    if not isinstance(value, bool | np.bool_):
+    if value is False or value is True:
+        return value
+    if not isinstance(value, np.bool_):
         raise TypeError(f"{name} must be True or False, got {value!r}.")
     return bool(value)
 

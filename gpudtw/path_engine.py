@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpudtw import backends, engine, tiles, workers
+from gpudtw import backends, engine, small, tiles, workers
 from gpudtw.arrays import Array, Home, namespace, to_host
 from gpudtw.backends.protocol import Aligner, Backend, Tick
 from gpudtw.batch import Batch, Layout, Tables
@@ -55,6 +55,8 @@ class Workplace:
 
     def distances(self, x: Collection, y: Collection) -> np.ndarray:
         """Between held collections, as a float64 matrix on the host."""
+        if (quick := small.matrix(x, y, self.options)) is not None:
+            return quick.astype(np.float64)
         matrix = np.empty((len(x), len(y)))
         engine.compute(x, y, Layout.RECTANGLE, replace(self.options, progress=False), self.home, matrix_sink(matrix))
         return matrix

@@ -14,7 +14,7 @@ import numpy as np
 from gpudtw.arrays import Array, is_cupy, namespace, to_host, view
 from gpudtw.batch import Batch
 from gpudtw.messages import warn
-from gpudtw.options import FLOAT32, FLOAT64, NO_WINDOW, Options, Window
+from gpudtw.options import FLOAT32, FLOAT64, NO_WINDOW, Window
 
 HOST_CHUNK, GPU_CHUNK = 1 << 17, 1 << 25  # values scanned at a time
 # Below this magnitude squared differences could underflow, so values are scaled up first.
@@ -95,31 +95,6 @@ def is_one_series(value: Any) -> bool:
         return len(value) > 0 and getattr(value[0], "ndim", int(hasattr(value[0], "__len__"))) == 0
     array = view(value)
     return array.ndim == 1 and not (array.dtype == object and len(array) and hasattr(array[0], "__len__"))
-
-
-def plain_pair(x: Any, y: Any, options: Options) -> tuple[np.ndarray, np.ndarray] | None:
-    """Two NumPy series or lists of numbers as (time, channels), if only their values remain to be checked."""
-    x, y = _plain(x), _plain(y)
-    if x is None or y is None or x.dtype != y.dtype or not (0 < x.ndim == y.ndim < 3):
-        return None
-    if options.dtype is not None and options.dtype != x.dtype:
-        return None
-    if x.ndim == 1:
-        x, y = x[:, None], y[:, None]
-    channels = x.shape[1]
-    if channels != y.shape[1] or not 0 < channels <= 4 * min(len(x), len(y)):
-        return None
-    return None if options.independent and channels > 1 else (x, y)
-
-
-def _plain(series: Any) -> np.ndarray | None:
-    if type(series) is list and set(map(type, series)) <= {int, float}:
-        series = np.array(series)
-    if type(series) is not np.ndarray:
-        return None
-    if series.dtype.kind in "iu" and series.size < HOST_CHUNK:
-        return series.astype(FLOAT64)
-    return series if series.dtype in (FLOAT64, FLOAT32) else None
 
 
 def read_series(value: Any, name: str) -> Collection:
@@ -227,8 +202,12 @@ def _from_list(items: Any, name: str) -> Collection:
     return Collection(name, source, lengths, arrays[0].shape, natural_dtype({array.dtype for array in arrays}))
 
 
+def looks_swapped(channels: int, steps: int) -> bool:
+    return channels > 4 * steps
+
+
 def _warn_if_swapped(collection: Collection, transpose: str) -> None:
-    if collection.channels > 4 and collection.channels > 4 * (steps := int(collection.lengths.max())):
+    if collection.channels > 4 and looks_swapped(collection.channels, steps := int(collection.lengths.max())):
         warn(
             f"{collection.name} has {collection.channels} channels but only {steps} time steps. "
             f"If its axes are swapped, use {transpose}.",

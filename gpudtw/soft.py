@@ -6,14 +6,15 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from gpudtw import backends, engine, results, soft_engine, tiles
+from gpudtw import backends, engine, results, small, soft_engine, tiles
 from gpudtw.arrays import Array, Home, namespace
 from gpudtw.batch import Batch, Layout
 from gpudtw.options import Options, Window, WindowOption, parse_flag
 from gpudtw.progress import Progress
-from gpudtw.series import Collection, plain_pair, read_collection, read_series
+from gpudtw.series import Collection, read_collection, read_series
 from gpudtw.soft_engine import Matched
 from gpudtw.softness import Derivatives, parse_gamma
+from gpudtw.units import refuse_overflow
 
 Want: TypeAlias = Literal["value", "gradients", "alignment"]
 
@@ -134,9 +135,9 @@ def _subtract_means(matrix: Array, of_rows: Array, of_columns: Array) -> None:
 
 def _pair(x: Any, y: Any, gamma: Any, divergence: Any, options: Options, want: Want) -> tuple[float, list[Any]]:
     gamma, divergence = parse_gamma(gamma), parse_flag("divergence", divergence)
-    pair = plain_pair(x, y, options) if options.device in ("auto", "cpu") and not options.progress else None
+    pair = small.pair(x, y, options)
     if pair and pair[0].size * len(y) <= SMALL_PAIR_CELLS:  # the general route would take longer to set up
-        left, right = (_alone(side, options.window) for side in pair)
+        left, right = (_alone(side, options.window) for side in pair[:2])
         value, arrays = _evaluate(
             Matched(backends.CPU, Home(), gamma), left, right, divergence, want, (np.shape(x), np.shape(y))
         )
@@ -152,13 +153,13 @@ def _pair(x: Any, y: Any, gamma: Any, divergence: Any, options: Options, want: W
             left, right = (tiles.by_length(side, options.window).batch(slice(0, 1), backend) for side in sides)
             matched, shapes = Matched(backend, home, gamma, tick=progress.advance), (sides[0].shape, sides[1].shape)
             value, arrays = _evaluate(matched, left, right, divergence, want, shapes)
-            engine.refuse_overflow(value, sides[0], len(left.values) + len(right.values))
+            refuse_overflow(value, sides[0], len(left.values) + len(right.values))
             return float(value[0]), [home.deliver(array) for array in arrays]
 
 
 def _alone(series: np.ndarray, window: Window) -> Batch:
     layout = np.array([[0], [len(series)], [window.radius(len(series))]])
-    return Batch(np.ascontiguousarray(series), layout[0], layout[1], layout[2])
+    return Batch(series.reshape(len(series), -1), layout[0], layout[1], layout[2])
 
 
 def _evaluate(

@@ -4,7 +4,7 @@ from functools import cache
 import pytest
 from hypothesis import HealthCheck, settings
 
-from gpudtw import gpu_library
+from gpudtw import gpu_library, small
 from gpudtw.backends.cuda import probe
 
 settings.register_profile(
@@ -49,6 +49,14 @@ def use_cuda(kind, monkeypatch):
     if os.environ.get("GPUDTW_NO_POOL"):  # a pool hides the ends of arrays from compute-sanitizer
         gpu_library.cupy().cuda.set_allocator(None)
     return gpu_library.cupy()
+
+
+@pytest.fixture(autouse=True)
+def small_route(monkeypatch):
+    """Small collections take the general route too, or few tests would reach it. Calling this undoes that."""
+    limit = small.MOST_VECTOR_CELLS
+    monkeypatch.setattr(small, "MOST_VECTOR_CELLS", 0)
+    return lambda: monkeypatch.setattr(small, "MOST_VECTOR_CELLS", limit)
 
 
 @pytest.fixture(params=["cpu", "host-cuda", "host-cuda-backwards", REAL])

@@ -214,3 +214,19 @@ def test_out_is_filled_and_returned(device, tmp_path):
         assert gpudtw.pairwise(X, out=out, device=device) is out
         assert_close(out, reference.pairwise(X))
     assert_close(np.load(tmp_path / "d.npy"), reference.pairwise(X))
+
+
+@pytest.mark.parametrize("dtype", PRECISIONS)
+@pytest.mark.parametrize("window", [None, 0, 9])
+def test_many_channels_give_the_same_bits_by_either_kernel(monkeypatch, dtype, window):
+    X = walks([37, 18, 50, 33, 17, 37], 67, dtype)
+
+    def results():
+        paths = [found.path.tolist() for found in gpudtw.align_paired(X, X[::-1], window=window, device="cpu")]
+        nearest = gpudtw.kneighbors(X * 9, X[2:], k=2, window=window, device="cpu")
+        return gpudtw.pairwise(X, window=window, device="cpu").tolist(), paths, np.array(nearest).tolist()
+
+    one_at_a_time = results()
+    monkeypatch.setattr("gpudtw.backends.cpu.wide.pays", lambda *_: False)
+    assert results() == one_at_a_time
+    assert_close(one_at_a_time[0], reference.pairwise(X, window=window), dtype)

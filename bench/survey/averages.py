@@ -104,7 +104,7 @@ ROWS = [
     average("dba", sizes=AVERAGE),
     average("dba, radius 1", sizes=[(4, 16), (300, 100), (3000, 256)], options=RADIUS_1),
     average("dba, odd lengths", inputs=odd_lengths, sizes=[(5, 17), (101, 101), (301, 251)]),
-    average("dba, 100 channels", sizes=[(3, 16, 100), (15, 50, 100), (50, 100, 100)]),
+    average("dba, 100 channels", sizes=[(3, 25, 100), (15, 50, 100), (50, 100, 100)]),
     Row("medoid", gpudtw.medoid, one_collection, MATRIX, medoids, batch=True),
     Row("synthesize", gpudtw.synthesize, labelled, CLASSES, options={"random_state": 0}, batch=True),
     # aeon and dtaidistance start each average afresh, and so end at other centres.

@@ -25,10 +25,10 @@ PAIR = [(16,), (500,), (5000,)]
 NARROW_PAIR = [(16,), (3000,), (30_000,)]
 UNEQUAL_PAIR = [(7, 13), (331, 777), (3001, 7919)]
 ONE_STEP_PAIR = [(1, 16), (1, 2000), (1, 1_000_000)]
-WIDE_PAIR = [(16, 100), (150, 100), (1000, 100)]
+WIDE_PAIR = [(25, 100), (150, 100), (1000, 100)]
 MATRIX = [(4, 16), (40, 100), (64, 256)]
 NARROW_MATRIX = [(4, 16), (150, 100), (400, 256)]
-WIDE_MATRIX = [(3, 16, 100), (12, 50, 100), (24, 100, 100)]
+WIDE_MATRIX = [(3, 25, 100), (12, 50, 100), (24, 100, 100)]
 ODD_MATRIX = [(5, 17), (53, 101), (97, 251)]
 LONG_AMONG_SHORT = [(4, 16, 200), (30, 32, 5000), (60, 32, 50_000)]
 ONE_BY_MANY = [(1, 4, 16), (1, 500, 100), (1, 2000, 256)]
@@ -79,7 +79,7 @@ ROWS = [
     ),
     paired("paired", sizes=PAIRED),
     paired("paired, radius 1", sizes=[(4, 16), (1000, 100), (10_000, 256)], options=RADIUS_1),
-    paired("paired, 100 channels", sizes=[(3, 16, 100), (60, 50, 100), (250, 100, 100)]),
+    paired("paired, 100 channels", sizes=[(3, 25, 100), (60, 50, 100), (250, 100, 100)]),
     pairwise("pairwise"),
     pairwise("pairwise, float32", given_as=float32, tolerance=1e-4),
     pairwise("pairwise, condensed", peers=condensed_matrices, options={"condensed": True}),

@@ -102,7 +102,7 @@ ROWS = [
         "soft_pairwise, 1 x N", inputs=queries_and_candidates, sizes=[(1, 4, 16), (1, 150, 100), (1, 300, 256)]
     ),
     soft_pairwise(
-        "soft_pairwise, 100 channels", inputs=two_collections, sizes=[(2, 16, 100), (10, 50, 100), (18, 100, 100)]
+        "soft_pairwise, 100 channels", inputs=two_collections, sizes=[(2, 25, 100), (10, 50, 100), (18, 100, 100)]
     ),
     Row(
         "soft_barycenter",

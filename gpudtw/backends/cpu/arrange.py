@@ -54,17 +54,6 @@ def standardize(values: Any, starts: Any, lengths: Any, result: Any) -> None:
 
 
 @kernel
-def are_ordinary(x: np.ndarray, y: np.ndarray, tiny: float, huge: float) -> bool:
-    """Whether the values are all below `huge`, and not all below `tiny`."""
-    unusable, sizeable = False, False
-    for series in (x.ravel(), y.ravel()):
-        for k in range(np.uintp(len(series))):
-            unusable |= not abs(series[k]) < huge
-            sizeable |= abs(series[k]) >= tiny
-    return sizeable and not unusable
-
-
-@kernel
 def greedy_picks(starts: np.ndarray, exclusion: int, most: int) -> np.ndarray:
     """Where the starts are, taken in order, that lie over `exclusion` from every earlier pick."""
     picks, count = np.empty(min(most, len(starts)), np.int64), 0

@@ -3,9 +3,10 @@
 from typing import Any
 
 import numpy as np
+from numba.extending import register_jitable
 
 from gpudtw.backends.cpu.jit import inlined, kernel
-from gpudtw.backends.cpu.recurrence import ROWS, band_limits, border, four_rows, four_samples
+from gpudtw.backends.cpu.recurrence import ROWS, band_limits, border, four_rows, four_samples, sum_columns
 from gpudtw.backends.cpu.vectors import (
     any_within,
     as_integers,
@@ -18,6 +19,9 @@ from gpudtw.backends.cpu.vectors import (
     store,
     transpose_in,
 )
+
+NARROW_BAND = 20  # diagonals
+TINY_TABLE = 1000  # cells
 
 
 @kernel
@@ -170,6 +174,7 @@ def sweep(
     cells: Any,
     pruning: Any,
     log: Any = None,
+    summed: Any = None,
 ) -> int:
     """Fill the tables, keeping only the band's part of one row. Returns where the last cell is.
 
@@ -199,9 +204,11 @@ def sweep(
         slanted = one_band and 0 < begin == centre + lowest and end == centre + highest + ROWS
         band, row = (-centre, load(notes, 2), load(notes, 3), slanted), (cells, 1 - previous, 1 - begin, log, i, begin)
         start = begin
+        if summed is not None:
+            sum_columns(x, i, begin, band_end, channels, variant, summed)
         while True:
             span = start, end, centre + shared_lowest + ROWS - 1, centre + shared_highest + 1
-            edge = four_rows((x, i, alike), y, channels, variant, span, row, edge, band)
+            edge = four_rows((x, i, alike), y, channels, variant, span, row, edge, band, summed)
             if end == band_end or not any_within(smaller(smaller(edge[1], edge[2]), smaller(edge[3], edge[4])), cutoff):
                 break
             start, end = end, min(band_end, end + ROWS)  # a path runs on past the live cells above
@@ -222,11 +229,26 @@ def sweep(
     return min(columns, end + 1) - previous
 
 
+@register_jitable
+def is_narrow(rows: int, columns: int, radius: int, channels: int) -> bool:
+    """Whether a pair, of no more columns than rows, leaves a wavefront mostly idle."""
+    band = 2 * radius + rows - columns
+    return band < min(NARROW_BAND, rows) or columns * channels < NARROW_BAND or rows * columns * channels < TINY_TABLE
+
+
 @kernel
 def narrow_pair(
     x: np.ndarray, y: np.ndarray, channels: int | None, variant: Any, radius: int, log: Any = None
 ) -> float:
-    """One pair in a band too narrow for a wavefront. Every lane does the same work."""
+    """One pair in a band too narrow for a wavefront."""
+    return sweep_alone(x, y, channels, variant, radius, np.inf, log, None)
+
+
+@register_jitable
+def sweep_alone(
+    x: Any, y: Any, channels: int | None, variant: Any, radius: int, cutoff: float, log: Any, summed: Any
+) -> float:
+    """Every lane does the same work."""
     lowest, highest = band_limits(len(x), len(y), radius)
     rows = len(x) + -len(x) % ROWS
     padded = np.empty(rows * x.shape[1], x.dtype)
@@ -235,5 +257,6 @@ def narrow_pair(
     notes, cells, limits = as_integers(room), room[4:], (lowest, highest, lowest, highest)
     store(notes, 2, splat(notes, lowest))
     store(notes, 3, splat(notes, highest - lowest))
-    left, pruning = (padded, np.bool_(True), rows), (np.bool_(False), room[:1])
-    return cells[sweep(left, y.ravel(), len(y), channels, variant, limits, notes, cells, pruning, log), 0]
+    store(room, 0, splat(room, cutoff))
+    left, pruning = (padded, np.bool_(True), rows), (cutoff < np.inf, room[:1])
+    return cells[sweep(left, y.ravel(), len(y), channels, variant, limits, notes, cells, pruning, log, summed), 0]

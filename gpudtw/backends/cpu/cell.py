@@ -10,11 +10,11 @@ from numba import types
 from numba.extending import intrinsic
 
 from gpudtw.backends.cpu.vectors import emit_call, emit_smaller, emit_splat, emit_sum
-from gpudtw.cost import Cost
+from gpudtw.cost import SQUARED, Cost
 
 
 def variant_of(cost: Cost) -> Any:
-    return (cost.absolute or None, cost.penalty or None) if cost.absolute or cost.penalty else None
+    return None if cost is SQUARED or cost == SQUARED else (cost.absolute or None, cost.penalty or None)
 
 
 def _has(variant: Any, position: int) -> bool:

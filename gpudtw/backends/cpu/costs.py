@@ -5,29 +5,15 @@ from typing import Any
 import numpy as np
 
 from gpudtw.arrays import Array
-from gpudtw.backends.cpu import arrange, batched, wavefront
-from gpudtw.backends.cpu.cell import variant_of
+from gpudtw.backends.cpu import batched, wavefront, wide
 from gpudtw.backends.cpu.recurrence import ROWS
 from gpudtw.backends.cpu.vectors import lane_count
 from gpudtw.backends.protocol import Tick
 from gpudtw.batch import Batch, Tables
-from gpudtw.cost import Cost
-from gpudtw.series import TINY
 
 MOST_SCRATCH_VECTORS = 1 << 15  # beyond the caches, the wavefront is as fast and needs far less
 CELLS_BETWEEN_TICKS = 1 << 29
 PRUNED_WIDTH = 40  # in a shorter row, looking for cells to drop takes longer than computing them
-NARROW_BAND = 20  # diagonals
-SMALL_PAIR_CELLS = 1 << 26
-HUGE = 1e15  # below this, no absolute cost of a small pair comes near the padding's
-
-
-def small_pair(x: np.ndarray, y: np.ndarray, radius: int, cost: Cost) -> tuple[np.ndarray, np.ndarray] | None:
-    """Two unchecked (time, channels) series ready for a kernel, or None if they are long or their values need care."""
-    if x.size * min(len(y), 2 * radius + 1 + abs(len(x) - len(y))) > SMALL_PAIR_CELLS:
-        return None
-    x, y = frozen(np.ascontiguousarray(x)), frozen(np.ascontiguousarray(y))
-    return (x, y) if cost.penalty < HUGE and arrange.are_ordinary(x, y, TINY, HUGE) else None
 
 
 def fill(
@@ -36,14 +22,17 @@ def fill(
     """`costs` is a matrix, or a vector in the order of `pairs`."""
     stride = len(y) if costs.ndim == 2 else 0
     room = (tables.rows + tables.columns) * x.channels + tables.columns
-    if room <= MOST_SCRATCH_VECTORS and batching_pays(tables, x.channels, lane_count(costs.dtype)):
+    is_wide = wide.pays(tables.rows, tables.columns, tables.width, x.channels, costs.itemsize)
+    if is_wide or (room <= MOST_SCRATCH_VECTORS and batching_pays(tables, x.channels, lane_count(costs.dtype))):
         if cutoffs is None or min(tables.width, tables.columns) * x.channels < PRUNED_WIDTH:
             cutoffs = np.empty(0, costs.dtype)
         else:
             cutoffs = np.array(np.broadcast_to(cutoffs, costs.shape), order="C")
-        channels = None if x.channels == 1 else x.channels
-        sides = fields_of(x), fields_of(y)
-        batched.listed_costs(*sides, channels, variant, pairs, stride, costs.ravel(), cutoffs.ravel())
+        sides, job = (fields_of(x), fields_of(y)), (variant, pairs, stride, costs.ravel(), cutoffs.ravel())
+        if is_wide:
+            wide.listed_costs(*sides, *job)
+        else:
+            batched.listed_costs(*sides, None if x.channels == 1 else x.channels, *job)
         tick(len(pairs))
         return costs
     for number, (row, column) in enumerate(pairs.tolist()):
@@ -53,26 +42,13 @@ def fill(
     return costs
 
 
-def small_pair_cost(x: np.ndarray, y: np.ndarray, radius: int, cost: Cost) -> float:
-    """Their cost, or inf if they are not a `small_pair`."""
-    if (pair := small_pair(x, y, radius, cost)) is None:
-        return np.inf
-    (x, y), channels = pair, x.shape[1]
-    whole_pair = batched.narrow_pair if _is_narrow(x, y, radius) else wavefront.whole_pair
-    return whole_pair(x, y, None if channels == 1 else channels, variant_of(cost), radius)
-
-
-def _is_narrow(x: np.ndarray, y: np.ndarray, radius: int) -> bool:
-    return 2 * radius + abs(len(x) - len(y)) < min(NARROW_BAND, len(x))
-
-
 def _pair_cost(x: np.ndarray, y: np.ndarray, variant: Any, radius: int, tick: Tick) -> float:
     """Sweeps a few strips at a time, so that a very long pair shows progress and heeds Ctrl-C."""
     if len(x) < len(y):
         x, y = y, x
     channels, lanes = x.shape[1], lane_count(x.dtype)
     x, y, depth = frozen(x), frozen(y), None if channels == 1 else channels
-    if _is_narrow(x, y, radius):
+    if batched.is_narrow(len(x), len(y), radius, channels):
         tick(1)
         return batched.narrow_pair(x, y, depth, variant, radius)
     width, strip_rows, ring_size = wavefront.plan(len(x), len(y), radius, channels, lanes)

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 
 from gpudtw.backends import checkpoints
-from gpudtw.backends.cpu import batched, tracing, wavefront
-from gpudtw.backends.cpu.cell import variant_of
+from gpudtw.backends.cpu import batched, tracing, wavefront, wide
 from gpudtw.backends.cpu.costs import (
     CELLS_BETWEEN_TICKS,
     MOST_SCRATCH_VECTORS,
@@ -14,13 +13,11 @@ from gpudtw.backends.cpu.costs import (
     fields_of,
     frozen,
     series_of,
-    small_pair,
 )
 from gpudtw.backends.cpu.recurrence import ROWS
 from gpudtw.backends.cpu.vectors import lane_count
 from gpudtw.backends.protocol import Paths, Tick
 from gpudtw.batch import Batch, Tables
-from gpudtw.cost import Cost
 
 # A thread's. Fresh memory costs about as much as computing its cells again, so more would not be faster.
 MOST_MOVE_BYTES = 1 << 27
@@ -35,17 +32,23 @@ class CpuAligner:
         self.depth = None if x.channels == 1 else x.channels
         lanes = lane_count(x.values.dtype)
         self.band = 2 * tables.width  # of a vector: the union of bands that all hold the last diagonal
+        lanes_fit = tables.rows * min(tables.columns, self.band) * lanes // ROWS <= MOST_LANE_MOVE_BYTES
+        self.is_wide = lanes_fit and wide.pays(tables.rows, tables.columns, tables.width, x.channels, x.values.itemsize)
         self.in_lanes = (
             (tables.rows + tables.columns) * x.channels + tables.columns <= MOST_SCRATCH_VECTORS
-            and tables.rows * min(tables.columns, self.band) * lanes // ROWS <= MOST_LANE_MOVE_BYTES
+            and lanes_fit
             and batching_pays(tables, x.channels, lanes)
         )
 
     def paths(self, tick: Tick) -> Paths:
         x, y, count = self.x, self.y, len(self.y)
         paths = Paths(np.empty(count, x.values.dtype), np.zeros((count, self.tables.rows + 1), np.int32))
-        if self.in_lanes:
-            tracing.owned_paths(fields_of(x), self.owners, fields_of(y), self.depth, self.variant, self.band, *paths)
+        if self.is_wide or self.in_lanes:
+            sides = fields_of(x), self.owners, fields_of(y)
+            if self.is_wide:
+                wide.owned_paths(*sides, self.variant, *paths)
+            else:
+                tracing.owned_paths(*sides, self.depth, self.variant, self.band, *paths)
             tick(count)
             return paths
         for pair, owner in enumerate(self.owners.tolist()):
@@ -63,15 +66,6 @@ class CpuAligner:
         x, y = frozen(series_of(self.x, 0)), frozen(series_of(self.y, 0))
         batched.narrow_pair(x, y, self.depth, self.variant, self.tables.radius, table)
         tick(1)
-
-
-def small_pair_path(x: np.ndarray, y: np.ndarray, radius: int, cost: Cost) -> tuple[float, np.ndarray | None]:
-    """The cost and steps of two unchecked (time, channels) series; inf if they are long or their values need care."""
-    if (pair := small_pair(x, y, radius, cost)) is None:
-        return np.inf, None
-    crossings = np.zeros((1, len(x) + 1), np.int32)
-    total = pair_path(*pair, variant_of(cost), radius, crossings[0], lambda _: None)
-    return total, tracing.steps_of(crossings, np.array([len(x)]))[0]
 
 
 def pair_path(x: np.ndarray, y: np.ndarray, variant: Any, radius: int, crossings: np.ndarray, tick: Tick) -> float:

@@ -11,7 +11,7 @@ import numpy as np
 from gpudtw.backends.cpu.cell import add_gap, cheapest
 from gpudtw.backends.cpu.jit import inlined
 from gpudtw.backends.cpu.logs import log_column
-from gpudtw.backends.cpu.vectors import difference, infinite_outside, load, load_alike, padding, splat, store
+from gpudtw.backends.cpu.vectors import difference, infinite_outside, lanes_of, load, load_alike, padding, splat, store
 
 ROWS = 4  # a pass: a quarter of the loads and stores of one row at a time
 
@@ -40,7 +40,15 @@ def four_samples(x: Any, first: int, stride: int, alike: bool) -> Any:
 
 @inlined
 def four_rows(
-    rows: Any, y: Any, channels: int | None, variant: Any, columns: Any, row: Any, edge: Any, band: Any
+    rows: Any,
+    y: Any,
+    channels: int | None,
+    variant: Any,
+    columns: Any,
+    row: Any,
+    edge: Any,
+    band: Any,
+    summed: Any = None,
 ) -> Any:
     """Advance four rows over some columns, and return the new edge.
 
@@ -53,6 +61,7 @@ def four_rows(
     `band` is (origin, lowest, span, slanted): a lane holds the cells with
     0 <= j - r + origin - lowest <= span. If `slanted`, the band cuts just the lower left and upper
     right corners off these rows in every lane, so nothing need be tested or wasted.
+    `summed` holds the point costs, if `sum_columns` has worked them out.
     """
     begin, end, free_begin, free_end = columns
     origin, lowest, span, slanted = band
@@ -70,11 +79,13 @@ def four_rows(
         if free_begin <= begin < free_end:
             until = min(end, free_end)
             for j in range(begin, until):
-                edge = _column(_terms(rows, samples, y, j, channels, variant), j, row, edge, 0, 3, channels, variant)
+                edge = _column(
+                    _terms(rows, samples, y, j, channels, variant, summed), j, row, edge, 0, 3, channels, variant
+                )
         else:
             until = min(end, free_begin) if begin < free_begin else end
             for j in range(begin, until):
-                terms = _terms(rows, samples, y, j, channels, variant)
+                terms = _terms(rows, samples, y, j, channels, variant, summed)
                 terms = (
                     infinite_outside(terms[0], j + origin, lowest, span),
                     infinite_outside(terms[1], j + origin - 1, lowest, span),
@@ -87,7 +98,10 @@ def four_rows(
 
 
 @inlined
-def _terms(rows: Any, samples: Any, y: Any, j: int, channels: int | None, variant: Any) -> Any:
+def _terms(rows: Any, samples: Any, y: Any, j: int, channels: int | None, variant: Any, summed: Any) -> Any:
+    if summed is not None:
+        lanes, at = lanes_of(y), np.uintp(j)
+        return four_samples(summed[1], np.intp(at // np.uintp(lanes)) * (ROWS - 1) * lanes + j, lanes, True)
     if channels is None:
         return _gaps(samples, load(y, j))
     if rows[2]:  # decided here, outside the loop over channels
@@ -109,6 +123,16 @@ def _sum_channels(x: Any, i: int, y: Any, j: int, channels: int, variant: Any, a
         sum0, sum1 = add_gap(variant, rows[0] - sample, sum0), add_gap(variant, rows[1] - sample, sum1)
         sum2, sum3 = add_gap(variant, rows[2] - sample, sum2), add_gap(variant, rows[3] - sample, sum3)
     return sum0, sum1, sum2, sum3
+
+
+@inlined
+def sum_columns(x: Any, i: int, begin: int, end: int, channels: int, variant: Any, summed: Any) -> None:
+    """The point costs of four rows, from and to vectors that each hold a run of columns."""
+    (planes, costs), lanes = summed, lanes_of(x)
+    for block in range(begin // lanes, -(-end // lanes)):
+        sums = _sum_channels(x, i, planes, block, channels, variant, True)
+        for r in range(ROWS):
+            store(costs, block * ROWS + r, sums[r])
 
 
 @inlined

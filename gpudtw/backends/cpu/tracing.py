@@ -45,11 +45,11 @@ def owned_paths(
             places[lane], tops[lane], lefts[lane] = columns - 1, rows, columns - m
             if costs[pair] < np.inf:
                 tops[lane], crossings[pair, 0], crossings[pair, n] = rows - n, -1, 2 * m - 1
-        _trace_lanes(moves, rows, columns - rows + limits[0], places[:count], tops, lefts, crossings[first:])
+        trace_lanes(moves, rows, columns - rows + limits[0], places[:count], tops, lefts, crossings[first:])
 
 
 @inlined
-def _trace_lanes(moves: Any, rows: int, lowest: int, places: Any, tops: Any, lefts: Any, crossings: Any) -> None:
+def trace_lanes(moves: Any, rows: int, lowest: int, places: Any, tops: Any, lefts: Any, crossings: Any) -> None:
     """All lanes climb a row at a time, so that their waits for memory overlap.
 
     Each is at column `places`, in a table that starts at row `tops` and column `lefts`.

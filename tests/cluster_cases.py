@@ -26,6 +26,9 @@ CASES = {
     "channels": ((stack(len(X), 12, 2),), {"mode": "independent"}),
     "offset": ((DRIFTING,), {"dtype": "float32"}),
     "scale": ((FADING,), {"dtype": "float32"}),
+    "absolute": ((RAGGED,), {"cost": "absolute", "penalty": 0.5}),
+    "scaled-penalty": ((FADING[:, :9],), {"penalty": 1e-62}),
+    "function": ((RAGGED,), {"cost": lambda a, b: abs(a[0] - 2 * b[0]), "penalty": 0.25, "window": 2}),
     "rotations": ((X[:, :8],), {"rotations": True}),
     "rotations-cross": ((RAGGED, Y), {"rotations": True, "window": 1}),
 }

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from numba import njit
 
 import gpudtw
 from bench.local_cluster import local_client
@@ -91,6 +92,29 @@ def test_workers_give_the_local_bits(client, case, tmp_path):
     assert_same(gpudtw.pairwise(*inputs, client=client, out=tmp_path / "d.zarr", **options)[:], expected)
     found = gpudtw.kneighbors(*inputs, k=3, client=client, **options)
     assert_same_neighbors(found, gpudtw.kneighbors(*inputs, k=3, **options))
+
+
+WEIGHT = 1.0
+
+
+@njit
+def weighted(value):
+    return WEIGHT * value
+
+
+def uphill(a, b, scales=np.array([2.0])):  # noqa: B008
+    return weighted(abs(a[0] - scales[0] * b[0]))
+
+
+def test_workers_use_the_values_of_the_call_and_not_of_their_own_import(client, monkeypatch):
+    expected = 4 * gpudtw.pairwise(X, 2 * X, cost="absolute")[np.triu_indices(len(X), 1)]
+    monkeypatch.setitem(globals(), "WEIGHT", 4.0)
+    assert_close(gpudtw.pairwise(X, cost=uphill, condensed=True, client=client), expected)
+
+
+def test_a_bad_point_cost_comes_back_from_a_worker(client):
+    with pytest.raises(ValueError, match="A point cost must be 0 or more"):
+        gpudtw.pairwise(X, cost=lambda a, b: a[0] - b[0], client=client)
 
 
 def test_condensed_and_mapped_arrays(client, tmp_path):

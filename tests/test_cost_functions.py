@@ -159,12 +159,56 @@ WEIGHTS = np.array([1.0, 0.5, 2.0])
 def test_arithmetic_on_whole_points(function, rewritten):
     X = walks([15, 9, 12], 3)
     assert_close(gpudtw.pairwise(X, cost=function), reference.pairwise(X, cost=function))
-    assert (compiling.compiled(CostFunction.of(function), X[0].dtype, 3).python is not function) == rewritten
+    assert (compiling.compiled(CostFunction.of(function), X[0].dtype, 3).python.__name__ == "unrolled") == rewritten
 
 
 def test_a_maximum_of_whole_points_keeps_nan():
     with pytest.raises(ValueError, match="gave nan"):
         gpudtw.distance([1, -1], [1], cost=lambda a, b: np.maximum(np.sqrt(a), b).sum())
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda a, b: np.nan_to_num(np.abs(a - b) / (np.abs(a) + np.abs(b))).sum(),
+        lambda a, b: max(0.5, 1 - np.sum(a * b) / np.sqrt(np.sum(a * a) * np.sum(b * b))),
+        lambda a, b: np.where(a / b > 2, 1.0, 0.5).sum(),
+        lambda a, b: np.abs(a - b).sum() if a[0] > 0 else np.logical_or(a, b).sum() ** 2,
+    ],
+)
+def test_rewriting_keeps_what_numpy_does_with_zeros(function):
+    X = walks([5, 4], 3)
+    X[0][1] = X[1][2] = 0
+    X[0][3] = -3
+    with np.errstate(all="ignore"):
+        assert_close(gpudtw.pairwise(X, cost=function), reference.pairwise(X, cost=function))
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda a, b, w=WEIGHTS, power=2: w[2] * b[0] ** power,
+        lambda a, b, *, w=6: w * b[0],
+        lambda *both: 6 * both[1][0],
+    ],
+)
+def test_further_parameters_keep_their_defaults(function):
+    assert gpudtw.distance([1], [3], cost=function) == 18
+
+
+def test_a_helper_may_not_read_past_a_point():
+    second = njit(lambda point: point[1])
+    second(np.ones(2))
+    with pytest.raises(ValueError, match="past the end of a point"):
+        gpudtw.distance([1, 3], [1, 2], cost=lambda a, b: abs(second(a) - second(b)))
+
+
+@pytest.mark.parametrize(
+    ("function", "cause"), [(lambda a, b: abs(a - b), r"no abs\(array"), (lambda a, b, scale: 1.0, "missing.*scale")]
+)
+def test_common_slips_are_named(function, cause):
+    with pytest.raises(TypeError, match=cause):
+        gpudtw.distance([1], [2], cost=function)
 
 
 def test_rounding_just_below_zero_counts_as_zero():

@@ -79,7 +79,9 @@ def test_checkpointed_neighbors_have_the_same_bits(case, k, path):
     assert len(chunk_files(path)) > 2
 
 
-@pytest.mark.parametrize("case", ["plain", "ragged", "ties", "channels", "offset", "scale"])
+@pytest.mark.parametrize(
+    "case", ["plain", "ragged", "ties", "channels", "offset", "scale", "absolute", "scaled-penalty", "function"]
+)
 def test_checkpointed_window_selection_has_the_same_errors(case, path):
     (series,), options = CASES[case]
     options = {name: value for name, value in options.items() if name != "window"} | {
@@ -204,6 +206,20 @@ def test_another_call_is_refused(call, reason, path):
     before = snapshot(path)
     with pytest.raises(ValueError, match=reason):
         call(path)
+    assert snapshot(path) == before
+
+
+@pytest.mark.parametrize(("call", "option"), [(gpudtw.pairwise, "out"), (gpudtw.kneighbors, "checkpoint")])
+def test_only_the_same_cost_resumes(call, option, path):
+    def weighted(weight):
+        return lambda a, b: weight * abs(a[0] - b[0])
+
+    call(X, cost=weighted(2), **{option: path})
+    before = snapshot(path)
+    call(X, cost=weighted(2), **{option: path})
+    for changed in ({"cost": weighted(3)}, {"cost": "absolute"}, {"cost": "squared"}, {"penalty": 1}):
+        with pytest.raises(ValueError, match=rf"other options \({next(iter(changed))}="):
+            call(X, **{"cost": weighted(2), option: path} | changed)
     assert snapshot(path) == before
 
 

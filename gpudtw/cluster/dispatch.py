@@ -137,7 +137,8 @@ class _Dispatcher:
     def _submit(self, task: Task, attempt: int) -> None:
         # Without this hint Dask queues tasks where their input already is, and other workers must steal them.
         worker = min(self.threads, key=lambda address: self.load[address] / self.threads[address])
-        payload = pickle.dumps(partial(perform, self.setting, task.compute, task.save))
+        work = partial(perform, self.setting, task.compute, task.save)
+        payload = libraries.cloudpickle().dumps(work)  # a cost function travels whole
         try:
             inputs = [self.supply.at(worker, shard) for shard in task.shards]
             future = self.client.submit(
@@ -188,7 +189,6 @@ def _entry_point() -> Callable[..., Any]:
     from gpudtw import __version__ as version
 
     def enter(payload: bytes, *shards: Any) -> Any:
-        import pickle
 
         import distributed
 

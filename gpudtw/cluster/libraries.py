@@ -8,6 +8,10 @@ def distributed() -> Any:
     return _imported("distributed", "A cluster needs Dask")
 
 
+def cloudpickle() -> Any:
+    return _imported("cloudpickle", "A cluster needs Dask's cloudpickle")
+
+
 def zarr() -> Any:
     return _imported("zarr", "A store on disk needs Zarr")
 

@@ -1,5 +1,6 @@
 """Compiles the caller's point cost for the CPU, once a process, and says what is wrong with it."""
 
+import inspect
 import re
 import threading
 import warnings
@@ -17,6 +18,7 @@ from numba.np.arrayobj import populate_array
 from gpudtw.backends.cpu.costs import frozen
 from gpudtw.backends.functions.unrolling import unrolled
 from gpudtw.cost_function import ALLOWED, CostFunction
+from gpudtw.snapshots import JIT_OPTIONS
 
 COMPILING = threading.RLock()  # or each thread of a call would compile
 ROUNDING = 8  # epsilons by which a cost such as 1 - cosine may fall below 0
@@ -51,7 +53,9 @@ def least_accepted(dtype: np.dtype) -> np.floating:
 
 def first_cause(error: Exception) -> str:
     """The line of a compiler's long message that names the fault."""
-    lines = (line.strip() for line in re.sub(r"\x1b\[[0-9;]*m", "", str(error)).splitlines())
+    text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
+    text = re.sub(r"No implementation of function .* found for signature:\s*>>>", "there is no", text)
+    lines = (line.strip() for line in text.splitlines())
     cause = next((line for line in lines if line and not line.startswith("Failed in")), type(error).__name__)
     return cause[:160].rstrip(".:")
 
@@ -76,20 +80,30 @@ def on_numbers(one: Any, dtype: np.dtype, channels: int) -> Any:
     """An equal function that uses no NumPy, or None."""
     if (python := unrolled(one.py_func, channels)) is None:
         return None
-    trials = frozen(np.random.default_rng(0).random((4, 2, channels), dtype))
+    trials, tolerance = _trial_points(dtype, channels), np.finfo(dtype).eps ** (1 / 3)
     try:
         quick = _for_one_pair(python, "", dtype)
         expected, found = ([version(a, b) for a, b in trials] for version in (one, quick))
     except Exception:
         return None
-    return quick if np.allclose(expected, found, 1e-4, 1e-5, equal_nan=True) else None
+    return quick if np.allclose(expected, found, tolerance, tolerance / 100, equal_nan=True) else None
+
+
+def _trial_points(dtype: np.dtype, channels: int) -> np.ndarray:
+    """Pairs of many sizes and both signs, and with zeros: NumPy does not treat 0 / 0 in symbols as in numbers."""
+    random = np.random.default_rng(0)
+    points = random.normal(size=(4, 6, 2, channels)) * np.reshape([0.01, 1, 10, 300], (4, 1, 1, 1))
+    points[:, :2] = abs(points[:, :2])
+    points[1, 1, :, 0] = points[1, 2, 0] = points[1, 3, 1] = points[1, 4] = 0
+    return frozen(points.reshape(-1, 2, channels).astype(dtype))
 
 
 def _for_one_pair(python: FunctionType, name: str, dtype: np.dtype) -> Any:
     point = _point_type(dtype)
     try:
+        inspect.signature(python).bind(point, point)  # Numba's own message for this is unreadable
         with warnings.catch_warnings(action="ignore", category=NumbaPerformanceWarning):
-            one = njit(forceinline=True, boundscheck=True, error_model="numpy")(python)
+            one = njit(forceinline=True, **JIT_OPTIONS)(python)
             returned = one.get_call_template((point, point), {}) and one.nopython_signatures[0].return_type
     except Exception as error:
         raise TypeError(f"Numba cannot compile the cost {name}: {first_cause(error)}. {ALLOWED}") from error

@@ -7,10 +7,13 @@ once for each way through its comparisons.
 
 import math
 from collections.abc import Callable
-from types import BuiltinFunctionType, FunctionType, SimpleNamespace
+from functools import reduce
+from types import BuiltinFunctionType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
+
+from gpudtw.snapshots import is_library, rebound
 
 MOST_LINES = 1000  # more take too long to compile
 
@@ -32,15 +35,16 @@ def unrolled(function: FunctionType, channels: int) -> FunctionType | None:
     """None if it does anything but arithmetic and comparisons."""
     lines = ["def unrolled(a, b):"]
     pending: list[list[bool]] = [[]]
+    scope: dict[str, Any] = {"math": math, "inf": math.inf, "nan": math.nan}
     try:
+        symbolic = _with_symbolic_math(function)
         while pending:
             run = _Run(lines, pending)
             a, b = (np.array([run.define(f"{point}[{channel}]") for channel in range(channels)]) for point in "ab")
-            run.write(f"return {_text(_with_symbolic_math(function)(a, b))}")
+            run.write(f"return {_text(symbolic(a, b))}")
+        exec("\n".join(lines), scope)
     except Exception:
         return None
-    scope: dict[str, Any] = {"math": math, "inf": math.inf, "nan": math.nan}
-    exec("\n".join(lines), scope)
     return scope["unrolled"]
 
 
@@ -51,11 +55,25 @@ def _with_symbolic_math(value: Any) -> Any:
         return SimpleNamespace(**vars(math) | {name: _function(name) for name in _FUNCTIONS.values()})
     if isinstance(value, BuiltinFunctionType) and value.__module__ == "math" and value.__name__ in _FUNCTIONS.values():
         return _function(value.__name__)
-    if not isinstance(value, FunctionType):
+    if isinstance(value, ModuleType) and not is_library(value.__name__):
+        return SimpleNamespace(**{name: _with_symbolic_math(item) for name, item in vars(value).items()})
+    if not isinstance(value, FunctionType) or is_library(value.__module__):
         return value
-    scope = value.__globals__.copy()
-    scope |= {name: _with_symbolic_math(scope[name]) for name in value.__code__.co_names if name in scope}
-    return FunctionType(value.__code__, scope, None, value.__defaults__, value.__closure__)
+    copy = rebound(value, _with_symbolic_math)
+    copy.__globals__.setdefault("min", _extreme(min, "<"))
+    copy.__globals__.setdefault("max", _extreme(max, ">"))
+    return copy
+
+
+def _extreme(builtin: Callable[..., Any], sign: str) -> Callable[..., Any]:
+    """Python's min and max return a NaN only if it comes first. NumPy's always do, and numba.cuda's never."""
+
+    def pick(best: Any, other: Any) -> Any:
+        for symbol in (operand for operand in (best, other) if isinstance(operand, _Symbol)):
+            return symbol.run.define("{1} if {1} {2} {0} else {0}".format(_text(best), _text(other), sign))
+        return builtin(best, other)
+
+    return lambda *operands: reduce(pick, operands if len(operands) > 1 else operands[0])
 
 
 class _Run:

@@ -7,6 +7,7 @@ import sys
 from collections import namedtuple
 from contextlib import nullcontext
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -23,6 +24,7 @@ pytest.importorskip("numba_cuda")
 
 from bench import kernel_report
 from gpudtw.backends.functions import cuda_kernel
+from tests.host_cuda import simulator
 from tests.host_cuda.simulator import simulate
 
 X = stack(2, 5)
@@ -38,11 +40,11 @@ def wrapped(angle):
     return abs((angle + math.pi) % (2 * math.pi) - math.pi)
 
 
-def varied(a, b):
+def varied(a, b, scales=SCALES, *, power=2):
     total = 0.0
     for channel in range(len(a)):
-        total += SCALES[channel] * wrapped(a[channel] - b[channel]) + math.sqrt(max(a[0], 0)) * math.cos(b[1]) ** 2
-    return total
+        total += scales[channel] * wrapped(a[channel] - b[channel]) + math.sqrt(max(a[0], 0)) * SCALES[1] ** power
+    return total + math.cos(b[1]) ** 2
 
 
 def varied_in_numpy(a, b):
@@ -141,6 +143,35 @@ def test_a_function_that_only_the_cpu_can_run(eager, no_driver, monkeypatch):
     with pytest.raises(TypeError, match=r'cannot compile the cost allocates for a GPU.*device="cpu"') as caught:
         gpudtw.pairwise(X, cost=allocates, device="cuda")
     assert len(str(caught.value)) < 600
+
+
+def test_the_assembler_says_why_a_table_is_too_large(eager, no_driver, monkeypatch):
+    monkeypatch.setattr(cuda_sweep, "_verdict", lambda card: None)
+    table = np.ones(8200)
+    with pytest.raises(TypeError, match="too much global constant data"):
+        gpudtw.distance([1], [2], cost=lambda a, b: table[int(a[0])], device="cuda")
+
+
+@pytest.mark.parametrize("error", [MemoryError(), RuntimeError("CUDA_ERROR_OUT_OF_MEMORY: out of memory")])
+def test_a_card_that_was_full_is_tried_again(eager, monkeypatch, error):
+    simulate(gpudtw.gpu_library.cupy(), monkeypatch)
+    with monkeypatch.context() as full:
+        full.setattr(simulator.Module, "load", Mock(side_effect=error))
+        assert_close(gpudtw.pairwise(X, cost=gap), reference.pairwise(X, cost=gap))
+        with pytest.raises(RuntimeError, match="Free some of its memory"):
+            gpudtw.pairwise(X, cost=gap, device="cuda")
+    assert_close(gpudtw.pairwise(X, cost=gap, device="cuda"), reference.pairwise(X, cost=gap))
+
+
+def test_a_gpu_compiles_the_values_of_the_call(eager, monkeypatch):
+    def weighted(weights):
+        return lambda a, b: weights[0] * abs(a[0] - b[0])
+
+    simulate(gpudtw.gpu_library.cupy(), monkeypatch)
+    reused = np.array([7.0])
+    assert gpudtw.distance([1], [2], cost=weighted(reused), device="cpu") == 7
+    reused[0] = 8
+    assert gpudtw.distance([1], [2], cost=weighted(np.array([7.0])), device="cuda") == 7
 
 
 def test_a_thread_that_an_exception_ends_is_noticed(eager, monkeypatch):

@@ -34,22 +34,22 @@ def usable(index: int | None) -> Card:
     try:
         index = cupy.cuda.runtime.getDevice() if index is None else index
     except Exception as error:
-        raise _unusable("The GPU", error) from error
+        raise unusable("The GPU", error) from error
     key = cupy, os.getpid(), index
     if key not in _verdicts:
         try:
             _verdicts[key] = _tested(Card(cupy, index))
         except Exception as error:
             if is_out_of_memory(error):  # this may pass, so it is not remembered
-                raise _unusable(f"cuda:{index}", error) from error
+                raise unusable(f"cuda:{index}", error) from error
             _verdicts[key] = error
     verdict = _verdicts[key]
     if isinstance(verdict, Exception):
-        raise _unusable(f"cuda:{index}", verdict) from verdict
+        raise unusable(f"cuda:{index}", verdict) from verdict
     return verdict
 
 
-def _unusable(name: str, error: Exception) -> RuntimeError:
+def unusable(name: str, error: Exception) -> RuntimeError:
     cause = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
     if is_out_of_memory(error):
         return RuntimeError(f"{name} is not usable: {cause}. Free some of its memory; nvidia-smi shows what holds it.")

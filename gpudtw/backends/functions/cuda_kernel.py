@@ -140,6 +140,10 @@ def assemble(kernel: Callable[..., None], dtype: np.dtype, gpu: int, capability:
         nvjitlink.complete(linker)
         cubin = bytearray(nvjitlink.get_linked_cubin_size(linker))
         nvjitlink.get_linked_cubin(linker, cubin)
+    except nvjitlink.nvJitLinkError as error:  # which gives only a code
+        log = bytearray(nvjitlink.get_error_log_size(linker))
+        nvjitlink.get_error_log(linker, log)
+        raise RuntimeError(log.rstrip(b"\0").decode(errors="replace") or str(error)) from error
     finally:
         nvjitlink.destroy(linker)
     return bytes(cubin), re.findall(r"\.entry\s+([\w$]+)", ptx)[0]

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from gpudtw import gpu_library
-from gpudtw.arrays import Array
+from gpudtw.arrays import Array, is_out_of_memory
 from gpudtw.backends.cuda.cards import Card
+from gpudtw.backends.cuda.probe import unusable
 from gpudtw.backends.functions import sweeping
 from gpudtw.backends.functions.compiling import COMPILING, compiled, first_cause, least_accepted, on_numbers
 from gpudtw.backends.functions.sweeping import Log
@@ -25,8 +26,8 @@ THREADS_A_MULTIPROCESSOR = 1024  # enough to keep it busy
 SECONDS_BETWEEN_TICKS = 0.1
 
 ALLOWED_ON_GPU = (
-    "There it may use arithmetic, if, loops and the math module, but whole arrays only in plain arithmetic on a few "
-    'channels. device="cpu" has no such limit.'
+    "There it may use arithmetic, if, loops, the math module and 64 KB of tables, but whole arrays only in plain "
+    'arithmetic on a few channels. device="cpu" has no such limit.'
 )
 
 
@@ -138,8 +139,8 @@ def _verdict(card: Card) -> Exception | None:
             tables = Tables.between(Layout.TRIANGLE, both, both)
             sweep = CudaSweep(card, Cost.parse(_squared_gap, 0), both, both, tables, 1e9, tracing=False)
             cost = sweeping.costs(sweep, card.cupy.asarray(np.array([[0, 1]], np.int32)), lambda _: None).get()[0]
-    except MemoryError:
-        raise  # this may pass, so it is not remembered
     except Exception as error:
+        if is_out_of_memory(error):  # this may pass, so it is not remembered
+            raise unusable(f"cuda:{card.index}", error) from error
         return error
     return None if cost == 10 else RuntimeError(f"a test launch gave {cost} instead of 10")

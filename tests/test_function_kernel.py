@@ -89,6 +89,18 @@ def test_the_inner_loop_is_short_and_still_reports_nan(no_driver, dtype):
     assert inner["STG"] == 1
 
 
+@njit
+def capped(value):
+    return min(value, np.float32(1))
+
+
+@pytest.mark.parametrize("function", [lambda a, b: max(a[0], b[0]), lambda a, b: capped(a[0])])
+def test_min_and_max_test_for_nan(no_driver, function):
+    """The simulator has Python's, which return a NaN that comes first. A GPU's own would hide it."""
+    ptx = cuda_kernel.to_ptx(built(function, np.float32, 1), np.dtype(np.float32), 90)
+    assert re.search(r"setp\.(nan|num|neu|eq)\.f32", ptx)
+
+
 @pytest.mark.parametrize(("function", "capability"), [(varied, 75), (varied_in_numpy, 90), (in_numpy, 120)])
 def test_other_functions_compile_for_other_cards(no_driver, function, capability):
     card = namedtuple("Card", "index capability")(0, capability)

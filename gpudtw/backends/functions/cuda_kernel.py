@@ -7,6 +7,7 @@ brings the latest cell of each of its diagonals into shared memory, and sweeps i
 import math
 import re
 from collections.abc import Callable
+from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,10 @@ from cuda.bindings import nvjitlink
 from numba import cuda
 from numba.cuda import types
 from numba.cuda.np.numpy_support import carray, from_dtype
+from numba.extending import is_jitted
 
 from gpudtw.backends.functions import geometry
+from gpudtw.snapshots import declared_signatures, is_library, rebound
 
 
 def parameters(dtype: np.dtype) -> tuple[Any, ...]:
@@ -27,10 +30,11 @@ def parameters(dtype: np.dtype) -> tuple[Any, ...]:
     return *job, *log, *[integer] * 4
 
 
-def build(function: Any, dtype: np.dtype, channels: int, block: int, span: int) -> Callable[..., None]:
+def build(function: FunctionType, dtype: np.dtype, channels: int, block: int, span: int) -> Callable[..., None]:
     """A tile's side is `span` times the threads of its group, which are at least two."""
-    helpers = function, geometry.aside, geometry.band_of, geometry.columns_on, geometry.move_into
-    point_cost, aside, band_of, columns_on, move_into = (cuda.jit(helper, device=True) for helper in helpers)
+    point_cost = _on_device(function)
+    helpers = geometry.aside, geometry.band_of, geometry.columns_on, geometry.move_into
+    aside, band_of, columns_on, move_into = (cuda.jit(helper, device=True) for helper in helpers)
     real, small, room = dtype.type, np.int32, block * (2 * span + 1)
 
     def wave(
@@ -124,6 +128,28 @@ def build(function: Any, dtype: np.dtype, channels: int, block: int, span: int) 
         cuda.atomic.add(carray(report, 2), 1, 1)  # an exception ends a thread silently
 
     return wave
+
+
+def _on_device(function: FunctionType) -> Any:
+    """With Python's min and max, which return a NaN that comes first. A GPU's own would hide that bad cost."""
+
+    def adapted(value: Any) -> Any:
+        if isinstance(value, ModuleType) and not is_library(value.__name__):
+            module = ModuleType(value.__name__)
+            vars(module).update((name, adapted(item)) for name, item in vars(value).items())
+            return module
+        return _on_device(value.py_func) if is_jitted(value) and not declared_signatures(value) else value
+
+    def keeping_nan(extreme: Callable[..., float]) -> Any:
+        def pick(*values: float) -> float:
+            return values[0] if values[0] != values[0] else extreme(*values)
+
+        return cuda.jit(pick, device=True)
+
+    copy = rebound(function, adapted)
+    for builtin in (min, max):
+        copy.__globals__.setdefault(builtin.__name__, keeping_nan(builtin))
+    return cuda.jit(copy, device=True)
 
 
 def to_ptx(kernel: Callable[..., None], dtype: np.dtype, capability: int) -> str:

@@ -30,6 +30,15 @@ class Labels:
             numbers = {label: number for number, label in enumerate(distinct)}
             return Labels(np.array(distinct, object), np.array([numbers[label] for label in labels]))
 
+    def discrete(self) -> "Labels":
+        """These labels, unless they look like quantities."""
+        classes = self.classes
+        if classes.dtype.kind in "fc" and not (np.isfinite(classes) & (classes.round() == classes)).all():
+            raise ValueError(
+                "Unknown label type: continuous. Classes must be discrete; use a regressor for quantities."
+            )
+        return self
+
     def groups(self) -> list[np.ndarray]:
         """The series of each class."""
         return np.split(np.argsort(self.codes, kind="stable"), np.cumsum(np.bincount(self.codes))[:-1])
@@ -63,6 +72,9 @@ def _missing(y: Any, labels: np.ndarray) -> np.ndarray:
         return np.ma.getmaskarray(y)
     if labels.dtype != object:
         return labels != labels
-    import pandas
+    return np.fromiter(map(_is_missing, labels), bool, len(labels))
 
-    return pandas.isna(labels)
+
+def _is_missing(label: Any) -> bool:
+    equals_itself = label == label  # for pandas' NA, this is neither True nor False
+    return label is None or not (equals_itself is True or equals_itself is np.True_)

@@ -23,6 +23,7 @@ def files(tmp_path, monkeypatch):
     Path("unclear.csv").write_text("1,0.5,1.5\n2,0.1,0.2\n3,0.3,0.4\n")
     np.save("huge.npy", X * 1e30)
     np.savetxt("x.csv", X, delimiter=",")
+    np.savez("x.npz", X=X, y=list("ababa"))
     np.save("single.npy", X.astype(np.float32))
     Path("gap.csv").write_text("0.5,1.5,2.5\n0.5,,2.5\n")
 
@@ -128,14 +129,35 @@ def test_help_and_version(cli):
     assert not any(summary.endswith("...") for summary in summaries)
 
 
-@pytest.mark.parametrize("command", ["--help", "pairwise x.csv", "align x.csv x.csv --rows 0 1", "average x.csv"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "--help",
+        "pairwise x.csv",
+        "align x.csv x.csv --rows 0 1",
+        "average x.csv",
+        "loo x.npz",
+        "classify x.npz x.npz --window auto",
+    ],
+)
 def test_light_commands_import_nothing_heavy(command, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[1]))
     run = [sys.executable, "-X", "importtime", "-m", "gpudtw", *command.split()]
     lines = subprocess.run(run, capture_output=True, text=True, check=True).stderr.splitlines()
     imported = {line.rpartition("|")[2].strip() for line in lines}
     assert "numpy" in imported
-    assert not imported & {"sklearn", "torch", "dask", "distributed", "matplotlib", "pandas"}
+    assert not imported & {"sklearn", "torch", "dask", "distributed", "matplotlib", "pandas", "scipy.linalg.blas"}
+
+
+def test_a_command_can_still_import_linear_algebra():
+    command = [sys.executable, "-m", "gpudtw", "cluster", Path("x.csv").resolve(), "-k", "2", "--gamma", "1"]
+    assert set(subprocess.check_output(command, cwd=Path(__file__).parents[1], text=True).split()) == {"0", "1"}
+
+
+def test_classify_refuses_quantities_and_too_many_neighbours(cli):
+    np.savez("quantities.npz", X=X, y=np.linspace(0, 1, 5))
+    assert "Classes must be discrete" in cli("classify", "quantities.npz", "x.csv")[2]
+    assert "6 neighbours were asked for, but TRAIN holds 5 series" in cli("classify", "x.npz", "x.csv", "-k", 6)[2]
 
 
 def test_demo_runs_as_a_module():

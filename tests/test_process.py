@@ -31,7 +31,9 @@ def python(code, **options):
 
 
 def test_import_loads_nothing_heavy():
-    loaded = python("import sys, gpudtw; print(*sys.modules)").split()
+    loaded = python(
+        "import sys; from gpudtw import align, dba, load, plot, search, select_window; print(*sys.modules)"
+    ).split()
     assert not {"cupy", "torch", "sklearn", "pandas", "matplotlib", "dask", "distributed", "zarr", "rich"} & set(loaded)
 
 

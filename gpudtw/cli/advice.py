@@ -8,6 +8,7 @@ _REWORDINGS = {
     r"^(dtype|device|mode|labels|method|threshold|exclusion|gamma|penalty|weights) must ": r"--\1 must ",
     r"^max_distance must ": "--max-distance must ",
     r"^n_jobs must be a positive int, or None or ": "--jobs must be a positive int, or ",
+    r"(neighbours were asked for, but) [XY] holds": r"\1 TRAIN holds",
     r'dtype="float64"': "--dtype float64",
     r'out="distances\.zarr", or a memmap': "-o distances.npy or -o distances.zarr",
     r"a memmap as out=.*": "-o distances.npy.",

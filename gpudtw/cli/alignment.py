@@ -7,7 +7,6 @@ import numpy as np
 import typer
 
 import gpudtw
-from gpudtw import plot as pictures
 from gpudtw.cli import flags, inputs, saving
 from gpudtw.cli.saving import PICTURES
 from gpudtw.series import read_collection
@@ -36,8 +35,8 @@ def align(
 
     def draw(pyplot: Any) -> Any:
         _, axes = pyplot.subplots(1, 2, figsize=(13, 4.8), width_ratios=(4, 3), layout="constrained")
-        pictures.alignment(*pair, ax=axes[0], **options)
-        return pictures.cost_matrix(*pair, ax=axes[1], **options)
+        gpudtw.plot.alignment(*pair, ax=axes[0], **options)
+        return gpudtw.plot.cost_matrix(*pair, ax=axes[1], **options)
 
     saving.save_picture(plot, draw)
     table = np.vstack([np.insert(one, 0, c, axis=1) for c, one in enumerate(path)]) if isinstance(path, list) else path

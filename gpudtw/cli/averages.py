@@ -7,7 +7,6 @@ import numpy as np
 import typer
 
 import gpudtw
-from gpudtw import plot as pictures
 from gpudtw import synthesis
 from gpudtw.cli import flags, inputs, saving
 from gpudtw.cli.output import counted, print_json, printable
@@ -36,7 +35,7 @@ def average(
     X = reader.collection(x)[0]
     shares = None if weights is None else np.concatenate(gpudtw.load(weights, labels="none")[0])
     series, cost, n_iter = gpudtw.dba(X, weights=shares, max_iter=max_iter, random_state=seed, **options)
-    saving.save_picture(plot, lambda _: pictures.average(X, series))
+    saving.save_picture(plot, lambda _: gpudtw.plot.average(X, series))
     summary = f"Cost {cost:.6g} after {counted(n_iter, 'iteration')}"
     saving.report({"cost": cost, "n_iter": n_iter}, "series", series, output, json, summary)
 
@@ -67,7 +66,7 @@ def cluster(
     model = gpudtw.KMeans(k, gamma=gamma, n_init=starts, random_state=seed, **options).fit(X)
     if centers is not None:
         saving.save_series(centers, model.cluster_centers_)
-    saving.save_picture(plot, lambda _: pictures.clusters(X, model.labels_, model.cluster_centers_))
+    saving.save_picture(plot, lambda _: gpudtw.plot.clusters(X, model.labels_, model.cluster_centers_))
     sizes, iterations = np.bincount(model.labels_, minlength=k), counted(model.n_iter_, "iteration")
     summary = f"Inertia {model.inertia_:.6g} after {iterations}; sizes {', '.join(map(str, sizes))}"
     report = {"inertia": model.inertia_, "n_iter": model.n_iter_, "sizes": sizes}
@@ -94,7 +93,7 @@ def synthesize(
     saving.check_series_fit(output, X)
     new, new_labels = gpudtw.synthesize(X, y, n=n, method=method, random_state=seed, **options)
     saving.save_series(output, new, new_labels)
-    saving.save_picture(plot, lambda _: pictures.clusters(new, new_labels))
+    saving.save_picture(plot, lambda _: gpudtw.plot.clusters(new, new_labels))
     if json:
         print_json({"count": len(new), "output": str(output)})
     else:

@@ -10,6 +10,7 @@ import gpudtw
 from gpudtw.cli import flags, inputs, saving
 from gpudtw.cli.output import note, print_json, spreadsheet_text
 from gpudtw.cluster.dispatch import connected
+from gpudtw.labels import Labels
 
 METHODS = "knn", "adaptive", "centroid"
 Neighbors = Annotated[int, typer.Option("-k", "--neighbors", min=1, help="How many neighbours vote.")]
@@ -46,6 +47,7 @@ def classify(
     ]:
         if used and method not in methods:
             raise ValueError(f"{flag} does not apply to --method {method}.")
+    _refuse_learning_with_rotations(dtw, rotations)
     X, y = reader.labelled(train)
     queries, truth = reader.collection(test)
     if truth is not None and not {*map(_number_or_text, np.unique(y))} & {*map(_number_or_text, np.unique(truth))}:
@@ -53,9 +55,12 @@ def classify(
 
     report: dict[str, Any] = {"method": method}
     if method == "knn":
-        options["window"] = "auto" if dtw.learns_window else options["window"]
-        model = gpudtw.KNeighborsClassifier(k, rotations=rotations, **options).fit(X, y)
-        report["window"], predictions = model.window_, model.predict(queries)
+        # The estimator would import scikit-learn, which takes longer than most searches.
+        labels, window = Labels.read(y, len(X)).discrete(), options.pop("window")
+        if dtw.learns_window:
+            window = gpudtw.select_window(X, y, k=k, **options).window
+        voters = gpudtw.kneighbors(queries, X, k=k, window=window, rotations=rotations, **options).indices
+        report["window"], predictions = window, labels.classes[labels.winners(voters)]
         rivals = {f"{k}-NN": predictions}
     elif method == "centroid":
         condensed = gpudtw.NearestCentroid(centroids or 1, random_state=seed or 0, **options).fit(X, y)
@@ -99,8 +104,7 @@ def loo(
 ) -> None:
     """The leave-one-out error of the nearest-neighbour rule."""
     options = dtw.options()
-    if rotations and dtw.learns_window:
-        raise ValueError("--window auto cannot be combined with --rotations.")
+    _refuse_learning_with_rotations(dtw, rotations)
     if plot is not None and not dtw.learns_window:
         raise ValueError("--plot draws the error of every window, so it needs --window auto.")
     saving.check_target(plot, [train], saving.PICTURES)
@@ -124,6 +128,11 @@ def loo(
     if dtw.learns_window:
         print(f"Learned window: radius {report['window']} ({report['percent']}%)")
     print(_summary(f"Leave-one-out {k}-NN", report["error"], len(y)))
+
+
+def _refuse_learning_with_rotations(dtw: flags.TunableDistance, rotations: bool) -> None:
+    if rotations and dtw.learns_window:
+        raise ValueError("--window auto cannot be combined with --rotations.")
 
 
 def _error(predictions: np.ndarray, truth: np.ndarray) -> float:

@@ -7,7 +7,7 @@ from typing import Any, TextIO
 
 import numpy as np
 
-from gpudtw import plot
+import gpudtw
 from gpudtw.cli.output import note, print_json, printable, spreadsheet_text
 from gpudtw.files import check_writable, result_file, whole_file, write_csv
 
@@ -24,7 +24,7 @@ def check_target(path: Path | None, inputs: Iterable[Path], endings: tuple[str, 
         raise ValueError(f"{path} is an input file, and would be overwritten. Name another output.")
     if endings == PICTURES:
         try:
-            plot.require_matplotlib()
+            gpudtw.plot.require_matplotlib()
         except ImportError as error:
             raise RuntimeError(str(error)) from error
 

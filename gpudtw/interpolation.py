@@ -8,11 +8,12 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from gpudtw import results
 from gpudtw.arrays import Home, namespace, to_host, view
 from gpudtw.backends.cpu.jit import inlined, kernel
-from gpudtw.options import FLOAT32, FLOAT64
-from gpudtw.series import HOST_CHUNK, Collection, _from_list, _from_stack, _warn_if_swapped, is_one_series, real_array
+from gpudtw.series import Collection, _from_list, _from_stack, _warn_if_swapped, is_one_series, real_array
+from gpudtw.stacks import as_stack, plain_floats
 
 SOUND = -1  # in place of the position of a fault
 MASK_BITS = 64
+SHORT_LIST = 64
 
 
 def interpolate_missing(X: Any) -> Any:
@@ -29,10 +30,14 @@ def interpolate_missing(X: Any) -> Any:
 
 def fill_gaps(X: Any, name: str) -> Any:
     """`interpolate_missing`, with the name that its errors use for X."""
-    if type(X) is np.ndarray and 0 < X.ndim < 3 and 0 < X.size <= HOST_CHUNK and X.dtype in (FLOAT64, FLOAT32):
-        filled = X.copy()  # the general route takes longer to set up than a small array takes to fill
-        if _fill_rows(filled.ravel(), X.shape[-1]):
+    if (plain := plain_floats(X)) is not None:
+        filled = plain.copy()
+        if _fill_stack(filled.ravel(), *as_stack(filled).shape[1:]):
             return filled
+    elif _is_short_ragged_list(X):
+        copies = [series.copy() for series in X]
+        if all(_fill_stack(series, len(series), 1) for series in copies):
+            return copies
     home = Home.of(X)
     with home.entered():
         single = is_one_series(X)
@@ -49,6 +54,14 @@ def fill_gaps(X: Any, name: str) -> Any:
             if values is not target:
                 target[...] = namespace(target).asarray(values)
         return result.delivered()
+
+
+def _is_short_ragged_list(X: Any) -> bool:
+    """Of plain series with one channel, which are quicker to fill one by one than to gather."""
+    if type(X) is not list or len(X) > SHORT_LIST:
+        return False
+    plain = all(type(x) is np.ndarray and x.ndim == 1 and x.size and x.dtype == np.float64 for x in X)
+    return plain and len(set(map(len, X))) > 1
 
 
 def _unchecked(X: Any, name: str, single: bool) -> Collection:
@@ -77,9 +90,10 @@ def _refusal(x: Collection, index: int, position: int, single: bool) -> ValueErr
 
 
 @kernel
-def _fill_rows(values: np.ndarray, length: int) -> bool:
-    for start in range(0, len(values), length):  # noqa: SIM110  (Numba compiles no generators)
-        if _fill(values[start : start + length], 1) != SOUND:
+def _fill_stack(values: np.ndarray, length: int, channels: int) -> bool:
+    size = length * channels
+    for start in range(0, len(values), size):  # noqa: SIM110  (Numba compiles no generators)
+        if _fill(values[start : start + size], channels) != SOUND:
             return False
     return True
 

@@ -2,9 +2,13 @@
 
 from typing import Any
 
+import numpy as np
+
 from gpudtw import backends, results
 from gpudtw.arrays import Home
+from gpudtw.backends.cpu.zscores import standardize_stack
 from gpudtw.series import is_one_series, read_collection, read_series
+from gpudtw.stacks import as_stack, plain_floats
 
 
 def znormalize(X: Any) -> Any:
@@ -13,6 +17,10 @@ def znormalize(X: Any) -> Any:
     X is a collection, or one series of shape (time,). The result has its shape, kind and device, and
     keeps NaN padding. A list whose series differ in length gives a list.
     """
+    if (plain := plain_floats(X)) is not None:
+        scores = np.empty(plain.shape, plain.dtype)
+        if standardize_stack(as_stack(np.ascontiguousarray(plain)), as_stack(scores)):
+            return scores
     home = Home.of(X)
     with home.entered():
         single = is_one_series(X)

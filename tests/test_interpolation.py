@@ -88,3 +88,13 @@ def test_tensors_stay_tensors():
 def test_refusals(X, message):
     with pytest.raises(ValueError, match=message):
         interpolate_missing(X)
+
+
+@pytest.mark.parametrize("copies", [1, 100])
+def test_short_and_long_ragged_lists_agree(copies):
+    X = [np.array([1, np.nan, 3]), np.array([np.nan, 2, np.nan, 6, np.nan])] * copies
+    filled = interpolate_missing(X)
+    np.testing.assert_equal(filled, [[1, 2, 3], [2, 2, 4, 6, np.nan]] * copies)
+    assert np.isnan(X[0][1])
+    with pytest.raises(ValueError, match="X series 0 has no values"):
+        interpolate_missing([np.full(2, np.nan), *X])

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import gpudtw
@@ -60,3 +61,40 @@ def test_many_chunks():
 def test_plain_lists():
     assert gpudtw.znormalize([0.1, 0.1, 0.1]).tolist() == [0, 0, 0]
     assert gpudtw.znormalize([[1, 3], [5, 2]]).tolist() == [[-1, 1], [1, -1]]
+
+
+@pytest.mark.parametrize("dtype", PRECISIONS)
+@pytest.mark.parametrize("channels", [1, 3, 32, 37])
+def test_arrays_and_lists_give_the_same_bits(dtype, channels):
+    X = stack(4, 30, channels, dtype)
+    X[1, :, -1] = 0.1
+    X[2, :, 0] *= np.finfo(dtype).max / 1000
+    X[3, :, 0] *= np.finfo(dtype).tiny
+    result = gpudtw.znormalize(X)
+    np.testing.assert_array_equal(result, gpudtw.znormalize(list(X)), strict=True)
+    np.testing.assert_array_equal(result, gpudtw.znormalize(np.asfortranarray(X)), strict=True)
+    np.testing.assert_array_equal(result[1, :, -1], 0)
+    np.testing.assert_allclose(result[2:].std(axis=1), 1, rtol=1e-5)
+
+
+@pytest.mark.parametrize("channels", [1, 3, 37])
+@pytest.mark.parametrize("step", [0, 5])
+@pytest.mark.parametrize(("value", "message"), [(np.nan, "NaN"), (np.inf, "an infinite value"), (-np.inf, "an inf")])
+def test_a_bad_value_is_named(channels, step, value, message):
+    X = stack(3, 12, channels)
+    X[1, step, -1] = value
+    with pytest.raises(ValueError, match=f"X series 1 has {message}.* at position {step}"):
+        gpudtw.znormalize(X)
+
+
+def test_pandas_gives_arrays():
+    X = stack(3, 12)
+    np.testing.assert_array_equal(gpudtw.znormalize(pd.DataFrame(X)), gpudtw.znormalize(X), strict=True)
+    np.testing.assert_array_equal(gpudtw.znormalize(pd.Series(X[0])), gpudtw.znormalize(X[0]), strict=True)
+
+
+def test_swapped_axes_are_noticed():
+    with pytest.raises(ValueError, match="one time step and 3 channels"):
+        gpudtw.znormalize(np.ones((2, 1, 3)))
+    with pytest.warns(UserWarning, match="axes are swapped"):
+        gpudtw.znormalize(np.ones((2, 2, 9)))

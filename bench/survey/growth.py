@@ -89,6 +89,7 @@ CHECKS: dict[str, tuple[Size, list[Axis]]] = {
     "torch.soft_dtw": ((64, 128, 3), EACH_SERIES),
     "torch.SoftDTWLoss, with backward": ((32, 100, 3), EACH_TABLE),
     "znormalize": ((1000, 200), LINEAR),
+    "interpolate_missing": ((1000, 200), LINEAR),
     **{f"load, {ending}": ((300, 200), LINEAR) for ending in (".csv", ".tsv", ".ts", ".arff", ".npy", ".npz")},
     "plot.alignment": ((500,), pair(2, 2)),
     "plot.cost_matrix": ((200,), pair(2, 2)),

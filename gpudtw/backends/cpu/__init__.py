@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, nullcontext
 import numpy as np
 
 from gpudtw.arrays import Array, Home, to_host_briefly
-from gpudtw.backends.cpu import arrange, batched, bounds, soft, stretches
+from gpudtw.backends.cpu import arrange, batched, bounds, soft, stretches, zscores
 from gpudtw.backends.cpu.cell import variant_of
 from gpudtw.backends.cpu.costs import fields_of, fill, frozen
 from gpudtw.backends.cpu.paths import CpuAligner
@@ -98,7 +98,7 @@ class CpuBackend:
             arrange.place(block, rows, columns, result, form is Form.MIRRORED)
 
     def standardize(self, batch: Batch, result: Array) -> None:
-        arrange.standardize(frozen(batch.values), batch.starts, batch.lengths, result)
+        zscores.standardize(frozen(batch.values), batch.starts, batch.lengths, result)
 
     def soft(
         self,

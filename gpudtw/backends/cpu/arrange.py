@@ -1,6 +1,5 @@
 """Passes over series and results that involve no warping."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -30,27 +29,6 @@ def place_condensed(block: Any, rows: Any, columns: Any, result: Any, size: int,
             low, high = min(rows[i], columns[j]), max(rows[i], columns[j])
             if low < high and (either_way or low == rows[i]):
                 result[np.uintp(low * (2 * size - low - 3) // 2 + high - 1)] = block[i, j]
-
-
-@kernel
-def standardize(values: Any, starts: Any, lengths: Any, result: Any) -> None:
-    for start, length in zip(starts, lengths):  # noqa: B905 (Numba has no strict zip)
-        for channel in range(values.shape[1]):
-            series = values[start : start + length, channel]
-            peak = 0.0
-            for value in series:
-                peak = max(peak, abs(value))
-            # An exact scale keeps the squares in range, and a constant's deviations are exactly 0.
-            scale = math.ldexp(1.0, min(-math.frexp(peak)[1], 1000))
-            origin, mean, variance = series[0] * scale, 0.0, 0.0
-            for value in series:
-                mean += value * scale - origin
-            mean /= length
-            for value in series:
-                variance += (value * scale - origin - mean) ** 2
-            factor = math.sqrt(length / variance) if variance > 0 else 0.0
-            for step in range(length):
-                result[start + step, channel] = (series[step] * scale - origin - mean) * factor
 
 
 @kernel

@@ -147,7 +147,7 @@ def _gather(planes: Any, offsets: Any, line: Any) -> None:
 
 @inlined
 def _standardize(line: Any, room: Any) -> None:
-    """`arrange.standardize` on vectors, step for step, so that a stretch equal to the query is at distance 0."""
+    """`zscores.standardize` on vectors, step for step, so that a stretch equal to the query is at distance 0."""
     length, zero = len(line), splat(line, 0)
     least = zero
     for step in range(length):

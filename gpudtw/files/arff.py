@@ -8,14 +8,15 @@ from typing import NamedTuple
 from gpudtw.files.columns import LABEL_NAMES, ROW_NAMES
 from gpudtw.files.dataset import (
     Dataset,
-    class_key,
+    is_listed,
     join_channels,
     labels_from_text,
+    listed_classes,
     require_label,
     require_samples,
     stack_if_equal,
 )
-from gpudtw.files.text import numbered_lines, quoted, to_samples
+from gpudtw.files.text import lines_without_comments, quoted, to_samples
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\{{|\w+)", re.IGNORECASE)
@@ -33,7 +34,7 @@ class Attribute(NamedTuple):
 
 
 def read_arff(path: Path, labels: str) -> Dataset:
-    lines = ((n, line.strip()) for n, line in numbered_lines(path) if line.lstrip()[0] != "%")
+    lines = lines_without_comments(path, "%")
     attributes, steps = _read_header(lines)
     label, samples = _roles(attributes, labels)
     X, y = [], []
@@ -50,7 +51,7 @@ def read_arff(path: Path, labels: str) -> Dataset:
             raise ValueError(f"line {number}: {len(rows)} channels, unlike the first series")
         if label is not None and labels != "none":
             y.append(require_label(cells[label], number))
-            if attributes[label].classes and class_key(y[-1]) not in attributes[label].classes:
+            if not is_listed(y[-1], attributes[label].classes):
                 raise ValueError(f"line {number}: the header does not list the label {quoted(y[-1])}")
     return stack_if_equal(X), labels_from_text(y) if y else None
 
@@ -70,8 +71,8 @@ def _read_header(lines: Iterator[tuple[int, str]]) -> tuple[list[Attribute], int
         elif nested:
             steps += 1
         else:
-            listed = _cells(line[match.end() :].rpartition("}")[0]) if match[2] == "{" else []
-            attributes.append(Attribute(_unquote(match[1]).lower(), match[2].lower(), set(map(class_key, listed))))
+            classes = listed_classes(_cells(line[match.end() :].rpartition("}")[0])) if match[2] == "{" else set()
+            attributes.append(Attribute(_unquote(match[1]).lower(), match[2].lower(), classes))
             nested = attributes[-1].kind == "relational"
     raise ValueError("there is no @data line")
 

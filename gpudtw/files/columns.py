@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from gpudtw.files.dataset import Collection, column, is_whole
-from gpudtw.files.text import GAPS, quoted, to_number
+from gpudtw.files.text import GAPS, plain_numbers, quoted, to_number
 
 LABEL_NAMES = frozenset({"label", "labels", "class", "classes", "class_label", "classval", "target"})
 ROW_NAMES = frozenset({"", "unnamed: 0", "index", "idx", "id", "row", "series_id"})
@@ -32,11 +32,12 @@ class Roles:
         return sorted(self.dropped | ({self.label} if self.label is not None else set()))
 
 
+NO_ROLES = Roles(None, frozenset())
+
+
 def is_word(cell: str) -> bool:
     """Whether the cell is meant as text. A misspelt number such as 1'200 or #DIV/0! is not: it is a fault."""
-    if _SPREADSHEET_ERROR.fullmatch(cell):
-        return False
-    if to_number(cell) is not None or to_number(cell, ",") is not None:
+    if to_number(cell) is not None or to_number(cell, ",") is not None or _SPREADSHEET_ERROR.fullmatch(cell):
         return False
     return bool(_LETTER.search(cell) or DATE_OR_TIME.match(cell) or not re.search(r"\d", cell))
 
@@ -45,16 +46,17 @@ def declared_roles(header: list[str], rows: list[list[str]], labels: str) -> Rol
     """The roles that the option, the header's names and text in the first rows settle."""
     width = max(map(len, [header, *rows]))
     if width == 1 and labels in ("auto", "none"):
-        return Roles(None, frozenset())
+        return NO_ROLES
     names = [name.lower() for name in header]
     last = len(header) - 1
     edges = [*range(min(width, EDGE)), *range(max(EDGE, width - EDGE), width)]
     cells = {j: [row[j] for row in rows if j < len(row)] for j in edges}
-    times = {j for j in edges if _mostly([bool(DATE_OR_TIME.match(cell)) for cell in cells[j]])}
+    unclear = [j for j in edges if plain_numbers(cells[j]) is None]
+    times = {j for j in unclear if _mostly([bool(DATE_OR_TIME.match(cell)) for cell in cells[j]])}
     times |= {j for j, name in enumerate(names) if name in TIME_NAMES}
     index = times | {j for j, name in enumerate(names) if name in ROW_NAMES and (name or j == 0)}
     index |= {0} if labels == "index" else set()
-    text = {j for j in edges if _mostly([is_word(cell) for cell in cells[j] if cell not in GAPS])} - index
+    text = {j for j in unclear if _mostly([is_word(cell) for cell in cells[j] if cell not in GAPS])} - index
     if not header and _mostly([is_word(row[-1]) for row in rows]):
         text = {j for j in text if j < min(map(len, rows)) - 1} | {-1}
     named = {j for j, name in enumerate(names) if name in LABEL_NAMES or (name == "y" and "x" not in names)}
@@ -99,20 +101,20 @@ def starts_with_row_numbers(X: Collection) -> bool:
 
 def first_column_role(X: Collection, path: Path, names: list[str]) -> str:
     """Tell from the values whether an undeclared first column is a "label", an "index" or a "sample"."""
-    if max(map(len, X[:100])) < 2:
+    if len(X[0]) < 2 and max(map(len, X[:100])) < 2:
         return "sample"
     first = column(X, 0)
     first = first[~np.isnan(first)]
     if not len(first) or not is_whole(first):
         _refuse_odd_name(names, 0)
         return "sample"
-    by_convention = path.suffix.lower() == ".tsv" and not names
-    rows, classes = len(first), _distinct(first)
-    stands_out, few_values = _contrast(first, X, slice(1, -1 if len(X[0]) > 2 else None))
     if starts_with_row_numbers(X):
         return "index"
     if path.stem.endswith(("_TRAIN", "_TEST")) and not names:
         return "label"
+    by_convention = path.suffix.lower() == ".tsv" and not names
+    rows, classes = len(first), _distinct(first)
+    stands_out, few_values = _contrast(first, X, slice(1, -1 if len(X[0]) > 2 else None))
     if classes == 1 and (rows == 1 or first[0] == 0) and not by_convention:
         return "sample"
     if stands_out or (few_values and by_convention):
@@ -141,9 +143,11 @@ def refuse_labels_in_last_column(X: Collection, names: list[str]) -> None:
 
 def _refuse_odd_name(names: list[str], position: int) -> None:
     """Beside t0, t1, t2, a column named "weight" is probably no time step."""
+    if len(names) <= 3:
+        return
     stems = [re.sub(r"[\d.]+", "#", name) for name in names]
     inner = set(stems[1:-1])
-    if len(stems) > 3 and len(inner) == 1 and stems[position] not in inner:
+    if len(inner) == 1 and stems[position] not in inner:
         choices = "'first', 'index'" if position == 0 else "'last'"
         raise ValueError(
             f"the column {quoted(names[position])} is not named like the samples; set labels to {choices} or 'none'"

@@ -29,6 +29,8 @@ def join_channels(channels: Sequence[np.ndarray]) -> np.ndarray:
 
 def require_samples(series: np.ndarray, line: int) -> np.ndarray:
     """The series without its padding."""
+    if series.size and not math.isnan(series.item(-1)):
+        return series
     if np.isnan(series).all():
         raise ValueError(f"line {line}: the series has no values; fill in or delete the line")
     return without_padding(series)
@@ -40,15 +42,24 @@ def require_label(cell: str, line: int) -> str:
     return cell
 
 
-def class_key(label: str) -> float | str:
-    """For matching a header's classes: writers vary the letter case and the spelling of numbers."""
+def listed_classes(names: Sequence[str]) -> set[float | str]:
+    return {*names, *map(_class_key, names)}
+
+
+def is_listed(label: str, classes: set[float | str]) -> bool:
+    """Whether a header's `listed_classes`, if it has any, hold the label."""
+    return not classes or label in classes or _class_key(label) in classes
+
+
+def _class_key(label: str) -> float | str:
+    """Writers vary the letter case and the spelling of numbers."""
     number = to_number(label)
-    return label.strip().lower() if number is None or np.isnan(number) else number
+    return label.strip().lower() if number is None or math.isnan(number) else number
 
 
 def without_padding(series: np.ndarray) -> np.ndarray:
     """Drop trailing steps that are NaN in every channel. A series of nothing else keeps one step."""
-    if not math.isnan(series.flat[-1]):
+    if not math.isnan(series.item(-1)):
         return series
     filled = ~np.isnan(series).reshape(len(series), -1).all(axis=1)
     filled[0] = True
@@ -69,7 +80,9 @@ def column(X: Collection, position: int) -> np.ndarray:
 
 def is_whole(values: np.ndarray) -> bool:
     """Whether all are integers that float64 holds exactly."""
-    return bool(np.all((values == np.rint(values)) & (np.abs(values) < 2**53)))
+    if len(values) and not float(values[0]).is_integer():  # which settles most columns
+        return False
+    return bool(((values == np.rint(values)) & (np.abs(values) < 2**53)).all())
 
 
 def labels_from_numbers(values: np.ndarray) -> np.ndarray:

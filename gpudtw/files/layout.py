@@ -37,7 +37,7 @@ def read_layout(path: Path) -> Layout:
     delimiter = _delimiter([line[:2000] for _, line in lines[len(lines) // 2 :]])
     split = [(number, row_cells(line.removeprefix(COMMENT), delimiter)) for number, line in lines]
     comments = {number for number, line in lines if line.startswith(COMMENT)}
-    rows = [(number, [cell.strip() for cell in cells]) for number, cells in split if cells]
+    rows = [(number, list(map(str.strip, cells))) for number, cells in split if cells]
     body = _below_title([row for row in rows if row[0] not in comments])
     if not body:
         raise ValueError("no rows of numbers were found; separate values by commas, semicolons, tabs or spaces")
@@ -79,10 +79,10 @@ def _first_lines(path: Path) -> list[tuple[int, str]]:
 
 def _delimiter(lines: list[str]) -> str | None:
     def has_numbers(line: str, delimiter: str) -> bool:
-        cells = [cell.strip(' "') for cell in line.strip().split(delimiter)]
-        if delimiter == ",":
-            return len(cells) > 1 and any(to_number(cell) is not None for cell in _ends(cells))
-        return len(cells) > 1 and any(not is_word(cell) for cell in _ends(cells))
+        if delimiter not in (line := line.strip()):
+            return False
+        cells = (cell.strip(' "') for cell in _ends(line.split(delimiter)))
+        return any(to_number(cell) is not None if delimiter == "," else not is_word(cell) for cell in cells)
 
     # On a tie the comma loses, since it may be a decimal mark.
     votes = {delimiter: sum(has_numbers(line, delimiter) for line in lines) for delimiter in "\t;|,"}
@@ -177,7 +177,8 @@ def _may_be_decimal_commas(rows: list[list[str]]) -> bool:
 
 
 def _decimal_mark(body: list[Row], delimiter: str | None) -> str:
-    commas = [(n, cell) for n, cells in body for cell in cells if "," in cell and _DECIMAL_COMMA.fullmatch(cell)]
+    with_commas = [(n, cells) for n, cells in body if "," in "".join(cells)]
+    commas = [(n, cell) for n, cells in with_commas for cell in cells if _DECIMAL_COMMA.fullmatch(cell)]
     if commas and delimiter != ";" and all(_THOUSANDS_COMMA.fullmatch(cell) for _, cell in commas):
         line, cell = commas[0]
         raise ValueError(

@@ -56,7 +56,7 @@ def load_recording(path: str | os.PathLike[str], *, labels: str = "auto") -> np.
 def _read(path: str | os.PathLike[str], labels: str, readers: dict[str, Any]) -> Dataset:
     if labels not in LABEL_OPTIONS:
         raise ValueError(f"labels must be one of {', '.join(LABEL_OPTIONS)}, not {labels!r}")
-    file = Path(path).expanduser()
+    file = (path if isinstance(path, Path) else Path(path)).expanduser()
     reader = readers.get(file.suffix.lower())
     try:
         if reader is None:

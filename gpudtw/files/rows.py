@@ -14,8 +14,8 @@ from gpudtw.files.dataset import Collection, Dataset, labels_from_text, require_
 from gpudtw.files.layout import COMMENT, Layout, row_cells
 from gpudtw.files.text import ENCODING, require_closed_quotes, to_samples
 
-# Below this size, reading line by line is quicker than loading the compiled reader.
-BULK_BYTES = 2_000_000
+# Below this size, a file is read in under a millisecond without the compiled reader.
+BULK_BYTES = 64_000
 BLOCK_CHARACTERS = 1 << 17
 
 _TOTAL_ROW = re.compile(rb'\n"?(grand total|total|sum)"?[,;|\t][^\n]*[,;\s]*\Z', re.IGNORECASE)

@@ -20,10 +20,15 @@ from gpudtw.files.dataset import (
     stack_if_equal,
 )
 from gpudtw.files.layout import read_layout
+from gpudtw.files.plain import read_plain
 from gpudtw.files.rows import line_of_row, read_rows
 
 
 def read_table(path: Path, labels: str) -> Dataset:
+    if labels in ("auto", "none") and (table := read_plain(path)) is not None:
+        X, y = _split_undeclared(table, path, []) if labels == "auto" else (table, None)
+        if len(X[0]) > 1 and (y is None or not np.isnan(y).any()):
+            return X, y
     layout = read_layout(path)
     roles = declared_roles(layout.header, layout.first_rows, labels)
     X, y = read_rows(path, layout, roles)

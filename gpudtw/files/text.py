@@ -22,6 +22,14 @@ def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
                 yield number, line.rstrip("\n")
 
 
+def lines_without_comments(path: Path, marks: str) -> Iterator[tuple[int, str]]:
+    """As `numbered_lines`, but stripped, and without those that start with one of the marks."""
+    with path.open(encoding=ENCODING) as file:
+        for number, line in enumerate(map(str.strip, file), 1):
+            if line and line[0] not in marks:
+                yield number, line
+
+
 def quoted(text: str) -> str:
     """The user's text for a message: short, and with control characters escaped."""
     return repr(text if len(text) <= 40 else text[:37] + "...")
@@ -58,12 +66,17 @@ def to_number(cell: str, decimal: str = ".") -> float | None:
         return None
 
 
+def plain_numbers(cells: Sequence[str]) -> np.ndarray | None:
+    """The values, unless some cell needs `to_number`."""
+    try:
+        return None if "_" in "".join(cells) else np.fromiter(map(float, cells), np.float64, len(cells))
+    except ValueError:
+        return None
+
+
 def to_samples(cells: Sequence[str], line: int, decimal: str = ".") -> np.ndarray:
-    if decimal == "." and "_" not in "".join(cells):
-        try:
-            return np.array(cells, dtype=np.float64)
-        except ValueError:
-            pass
+    if decimal == "." and (samples := plain_numbers(cells)) is not None:
+        return samples
     values = [to_number(cell, decimal) for cell in cells]
     if None in values:
         spelling = " with a decimal comma, as the others are" if decimal == "," else ""

@@ -8,14 +8,15 @@ import numpy as np
 
 from gpudtw.files.dataset import (
     Dataset,
-    class_key,
+    is_listed,
     join_channels,
     labels_from_text,
+    listed_classes,
     require_label,
     require_samples,
     stack_if_equal,
 )
-from gpudtw.files.text import numbered_lines, quoted, to_samples
+from gpudtw.files.text import lines_without_comments, quoted, to_samples
 
 _STAMPED_VALUE = re.compile(r"\([^()]*,([^(),]*)\)")
 
@@ -23,10 +24,10 @@ Header = dict[str, list[str]]
 
 
 def read_ts(path: Path, labels: str) -> Dataset:
-    lines = ((n, line.strip()) for n, line in numbered_lines(path) if line.lstrip()[0] not in "#%")
+    lines = lines_without_comments(path, "#%")
     header = _read_header(lines)
     labelled = _flag(header, "classlabel") or _flag(header, "targetlabel")
-    classes = {class_key(name) for name in header.get("classlabel", [])[1:]}
+    classes = listed_classes(header.get("classlabel", [])[1:])
     channel_count = _count(header, "dimensions") or _count(header, "dimension")
     length = _count(header, "serieslength") if _flag(header, "equallength") else None
     X: list[np.ndarray] = []
@@ -43,7 +44,7 @@ def read_ts(path: Path, labels: str) -> Dataset:
             label = fields.pop().strip()
             if labels != "none":
                 y.append(require_label(label, number))
-                if classes and class_key(label) not in classes:
+                if not is_listed(label, classes):
                     raise ValueError(f"line {number}: @classLabel does not list the label {quoted(label)}")
         channel_count = channel_count or len(fields)
         if len(fields) != channel_count:

@@ -47,7 +47,7 @@ def cost_matrix(
     """
     n, m = len(_one(x, "x", channel)), len(_one(y, "y", channel))
     path = _path(x, y, channel, {"window": window, **options})[1]
-    ax, radius = _axes(ax, (6, 5)), Window.parse(window).radius(max(n, m))
+    ax, radius = _table_axes() if ax is None else ax, Window.parse(window).radius(max(n, m))
     if n * m <= MOST_CELLS:
         kept = {name: value for name, value in options.items() if name not in ("n_jobs", "progress")}
         table = to_numpy(alignments.cost_matrix(x, y, window=window, **kept))
@@ -176,15 +176,24 @@ def require_matplotlib() -> None:
         raise ImportError(f"Plots need matplotlib, which did not import: {error}. {INSTALL_ADVICE}") from error
 
 
-def _figure(size: tuple[float, float]) -> Any:
+def _figure(size: tuple[float, float], layout: str = "constrained") -> Any:
     require_matplotlib()
     from matplotlib import pyplot
 
-    return pyplot.figure(figsize=size, layout="constrained")
+    return pyplot.figure(figsize=size, layout=layout)
 
 
 def _axes(ax: Any, size: tuple[float, float]) -> Any:
     return _figure(size).add_subplot() if ax is None else ax
+
+
+def _table_axes() -> Any:
+    """Its labels are only numbers, so fixed margins hold them. Fitting them would take a third of the time."""
+    figure = _figure((6, 5), "none")
+    figure.subplots_adjust(left=0.15, right=0.91, bottom=0.1, top=0.93)
+    ax = figure.add_subplot()
+    ax.locator_params(nbins=5, integer=True)
+    return ax
 
 
 def _panels(count: int) -> np.ndarray:

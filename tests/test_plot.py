@@ -48,6 +48,14 @@ def test_cost_matrix_shows_the_band_and_path(monkeypatch):
     assert not plot.cost_matrix(x, y).images
 
 
+@pytest.mark.parametrize(("length", "scale"), [(200, 1e-4), (200, 1e4), (700_000, 1)])
+def test_cost_matrix_keeps_its_labels_in_the_figure(length, scale):
+    figure = plot.cost_matrix(*np.random.default_rng(0).normal(0, scale, (2, length)), window=3).figure
+    drawn = figure.get_tightbbox()
+    assert (drawn.min >= 0).all()
+    assert (drawn.max <= figure.get_size_inches()).all()
+
+
 @pytest.mark.parametrize("condensed", [False, True])
 def test_distance_matrix_is_sorted_by_class(condensed):
     matrix, order = gpudtw.pairwise(X), [1, 3, 5, 0, 2, 4]

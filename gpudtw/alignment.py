@@ -14,7 +14,8 @@ from gpudtw.batch import Layout
 from gpudtw.cost import CostOption
 from gpudtw.options import Mode, Options, WindowOption
 from gpudtw.progress import Progress
-from gpudtw.series import Collection, natural_dtype, read_series, real_array, refuse_masked
+from gpudtw.reading import natural_dtype, read_series, real_array, refuse_masked
+from gpudtw.series import Collection
 from gpudtw.units import harmonize, in_callers_units, read_matched, refuse_overflow
 
 
@@ -156,7 +157,7 @@ def _alignments(x: Collection, y: Collection, options: Options, home: Home) -> l
         with Progress(len(places), options.progress) as progress:
             place.run_divisible(work, spans, progress.advance)
     total = sum(options.cost.as_distances(costs).reshape(channels, -1))  # in the order in which `paired` adds them
-    distances = in_callers_units(total, x, int(x.lengths.max() + y.lengths.max()), options.cost)
+    distances = in_callers_units(total, x, x.longest + y.longest, options.cost)
     paths: list[Any] = [None] * len(places)
     for pairs, steps, ends in found:
         steps, ends = home.deliver(steps), ends.tolist()

@@ -12,8 +12,9 @@ from gpudtw.cost import CostOption
 from gpudtw.options import FLOAT64, Mode, Options, WindowOption, parse_count
 from gpudtw.parameters import parse_random_state, parse_tolerance, parse_weights
 from gpudtw.progress import Progress
+from gpudtw.reading import read_collection, read_series
 from gpudtw.refinement import Memberships, Refiner, in_callers_cost, in_callers_values
-from gpudtw.series import Collection, read_collection, read_series
+from gpudtw.series import Collection
 from gpudtw.units import harmonize
 
 MEDOID_CANDIDATES = 50

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpudtw.arrays import Array, namespace
+from gpudtw.extremes import least_and_most
 
 
 @dataclass(slots=True)
@@ -25,6 +26,11 @@ class Batch:
     @property
     def channels(self) -> int:
         return self.values.shape[1]
+
+    def is_stack(self, steps: int) -> bool:
+        """Whether the series start every `steps` steps, in order, and fill the values."""
+        stacked = np.arange(0, len(self.values), steps)
+        return len(self.values) == len(self) * steps and not np.count_nonzero(self.starts != stacked)
 
     def part(self, span: slice) -> "Batch":
         if span.stop - span.start == len(self):
@@ -70,9 +76,8 @@ class Tables(NamedTuple):
 
     @staticmethod
     def of(layout: Layout, x_lengths: np.ndarray, y_lengths: np.ndarray, radius: int) -> "Tables":
-        x_least, rows = int(x_lengths.min()), int(x_lengths.max())
-        y_least, columns = int(y_lengths.min()), int(y_lengths.max())
-        if layout is Layout.MATCHED:
+        (x_least, rows), (y_least, columns) = least_and_most(x_lengths), least_and_most(y_lengths)
+        if layout is Layout.MATCHED and (x_least < rows or y_least < columns):
             difference = int(np.abs(x_lengths - y_lengths).max())
         else:
             difference = max(rows - y_least, columns - x_least)
@@ -88,7 +93,7 @@ class Tables(NamedTuple):
 
     @staticmethod
     def between(layout: Layout, x: Batch, y: Batch) -> "Tables":
-        return Tables.of(layout, x.lengths, y.lengths, int(max(x.radii.max(), y.radii.max())))
+        return Tables.of(layout, x.lengths, y.lengths, max(least_and_most(x.radii)[1], least_and_most(y.radii)[1]))
 
     @staticmethod
     def owned(x: Batch, owners: np.ndarray, y: Batch) -> "Tables":

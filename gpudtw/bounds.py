@@ -1,20 +1,23 @@
 """Envelopes, and lower bounds on DTW distances."""
 
-from collections.abc import Iterator
+import operator
+from collections.abc import Iterable, Iterator
+from functools import reduce
 from itertools import pairwise, product
 from typing import Any, Literal
 
 import numpy as np
 
-from gpudtw import backends, results, tiles, workers
+from gpudtw import backends, results, small, tiles, workers
 from gpudtw.arrays import Array, Home
+from gpudtw.backends.cpu import CpuBackend
 from gpudtw.backends.protocol import Backend, Form, Tick
-from gpudtw.batch import Batch, Layout
+from gpudtw.batch import Batch, Layout, Tables
 from gpudtw.cost import CostOption
 from gpudtw.engine import Plan
 from gpudtw.intervals import Intervals
 from gpudtw.options import Mode, Options, Window, WindowOption
-from gpudtw.series import is_one_series, read_collection, read_series
+from gpudtw.reading import is_one_series, read_collection, read_series
 from gpudtw.tiles import Side, Tile
 from gpudtw.units import read_both
 
@@ -27,7 +30,9 @@ def envelope(X: Any, *, window: WindowOption) -> tuple[Any, Any]:
 
     X is a collection, or one series of shape (time,). Both results have its form, as in `znormalize`.
     """
-    radii, home = Window.parse(window), Home.of(X)
+    if quick := small.envelope(X, radii := Window.parse(window)):
+        return quick
+    home = Home.of(X)
     with home.entered():
         single = is_one_series(X)
         x = read_series(X, "X") if single else read_collection(X, "X")
@@ -69,6 +74,9 @@ def lower_bound(
         raise ValueError(f"method must be one of {', '.join(METHODS)}; got {method!r}.")
     if not options.cost.built_in:
         raise ValueError('The bounds hold only for cost="squared" and "absolute", not for a function.')
+    if sides := small.batches(X, Y, options, effort=1):
+        paths = zip(*(side.by_path(options.independent) for side in sides), strict=True)
+        return _bounds(CpuBackend(options.cost), paths, *_extent(Tables.between(Layout.RECTANGLE, *sides)), method)
     home = Home.of(X, Y)
     with home.entered():
         x, y = read_both(X, Y, options)
@@ -81,8 +89,7 @@ def lower_bound(
         def work(task: tuple[Tile, int, int], tick: Tick) -> None:
             tile, steps, reach = task
             with home.entered(), backend.tile(), np.errstate(over="ignore"):
-                paths = plan.measure(tile).paths
-                block: Array = sum(_bound(backend, *path, steps, reach, method) for path in paths)
+                block = _bounds(backend, plan.measure(tile).paths, steps, reach, method)
                 indices = rows.indices(tile.rows), columns.indices(tile.columns)
                 holder.place(holder.receive(plan.finished(block)), *indices, result, Form.PLAIN, len(y))
             tick(block.size)
@@ -101,10 +108,15 @@ def _tasks(plan: Plan) -> Iterator[tuple[Tile, int, int]]:
     for rows, columns in product(*map(_classes, plan.sides)):
         whole = Tile(Layout.RECTANGLE, rows, columns)
         shape = tiles.tables(*plan.sides, whole)
-        steps = max(shape.rows, shape.columns)
+        steps, reach = _extent(shape)
         within = limits._replace(most_steps=limits.most_steps * min(shape.rows, shape.columns) // steps)
         for tile in tiles.split(*plan.sides, whole, within):
-            yield tile, steps, shape.width - shape.radius - 1
+            yield tile, steps, reach
+
+
+def _extent(shape: Tables) -> tuple[int, int]:
+    """The steps and the reach of intervals that hold for all these tables."""
+    return max(shape.rows, shape.columns), shape.width - shape.radius - 1
 
 
 def _classes(side: Side) -> list[slice]:
@@ -114,6 +126,10 @@ def _classes(side: Side) -> list[slice]:
 def _runs(ordered: np.ndarray) -> list[slice]:
     cuts = [0, *(np.flatnonzero(np.diff(ordered)) + 1).tolist(), len(ordered)]
     return [slice(begin, end) for begin, end in pairwise(cuts)]
+
+
+def _bounds(backend: Backend, paths: Iterable[tuple[Batch, Batch]], steps: int, reach: int, method: str) -> Array:
+    return reduce(operator.add, (_bound(backend, *path, steps, reach, method) for path in paths))
 
 
 def _bound(backend: Backend, x: Batch, y: Batch, steps: int, reach: int, method: str) -> Array:

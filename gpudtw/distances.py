@@ -15,8 +15,9 @@ from gpudtw.cluster.tiling import Pairs
 from gpudtw.cost import CostOption
 from gpudtw.matrices import fill_matrix
 from gpudtw.options import Mode, Options, WindowOption, parse_flag
+from gpudtw.reading import read_series
 from gpudtw.rotations import least_over_rotations
-from gpudtw.series import Collection, read_series
+from gpudtw.series import Collection
 from gpudtw.units import harmonize, read_both, read_matched
 
 

@@ -114,7 +114,7 @@ def best_window(
     venue: Venue | None = None,
 ) -> WindowSelection:
     """`losses` scores some rows, given their neighbours' distances and indices."""
-    longest = int(x.lengths.max())
+    longest = x.longest
     if windows is None:
         radii = -(-np.arange(101) * longest // 100)
     elif isinstance(windows, Iterable) and len(windows := list(windows)):

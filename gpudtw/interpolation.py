@@ -6,10 +6,11 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from gpudtw import results
-from gpudtw.arrays import Home, namespace, to_host, view
-from gpudtw.backends.cpu.jit import inlined, kernel
-from gpudtw.series import Collection, _from_list, _from_stack, _warn_if_swapped, is_one_series, real_array
-from gpudtw.stacks import as_stack, plain_floats
+from gpudtw.arrays import Home, namespace, to_host
+from gpudtw.jit import inlined, kernel
+from gpudtw.plain import as_stack, plain_floats
+from gpudtw.reading import is_one_series, read_with_gaps
+from gpudtw.series import Collection
 
 SOUND = -1  # in place of the position of a fault
 MASK_BITS = 64
@@ -41,7 +42,7 @@ def fill_gaps(X: Any, name: str) -> Any:
     home = Home.of(X)
     with home.entered():
         single = is_one_series(X)
-        x = _unchecked(X, name, single)
+        x = read_with_gaps(X, name, single)
         result = results.LikeInput(x, single, home)
         for chunk in x.chunks():
             given, first = x.take(chunk, trim=False).values, int(result.starts[chunk.start])
@@ -62,23 +63,6 @@ def _is_short_ragged_list(X: Any) -> bool:
         return False
     plain = all(type(x) is np.ndarray and x.ndim == 1 and x.size and x.dtype == np.float64 for x in X)
     return plain and len(set(map(len, X))) > 1
-
-
-def _unchecked(X: Any, name: str, single: bool) -> Collection:
-    """A collection whose shapes are checked, but not its values."""
-    if not isinstance(X, list | tuple):
-        array = view(_unmasked(X))
-        if single or array.dtype != object or array.ndim != 1:
-            return _from_stack(None, real_array(array[None] if single else array, name), name)
-    collection = _from_list([X] if single else list(map(_unmasked, X)), name)
-    _warn_if_swapped(collection, f"[series.T for series in {name}]")
-    return collection
-
-
-def _unmasked(value: Any) -> Any:
-    if isinstance(value, np.ma.MaskedArray) and value.dtype.kind in "fiubO":
-        return np.where(value.mask, np.nan, value.data)
-    return value
 
 
 def _refusal(x: Collection, index: int, position: int, single: bool) -> ValueError:

@@ -16,6 +16,7 @@ import numpy as np
 from gpudtw.arrays import Array
 from gpudtw.backends.protocol import Backend
 from gpudtw.batch import Batch
+from gpudtw.extremes import least_and_most
 
 
 class Intervals:
@@ -28,13 +29,13 @@ class Intervals:
     def __init__(self, backend: Backend, batch: Batch, steps: int, reach: int, pinned: int = 0) -> None:
         self.backend, self.batch, self.steps, self.reach = backend, batch, steps, reach
         self._pins = [0, steps - 1][:pinned]
-        self._whole = bool((batch.lengths == steps).all())
+        self._whole = least_and_most(batch.lengths) == (steps, steps)
 
     @cached_property
     def extended(self) -> Array:
         """The samples, with each series' last one repeated, which changes no envelope."""
         xp, batch = self.backend.xp, self.batch
-        if self._whole and np.array_equal(batch.starts, np.arange(0, len(batch.values), self.steps)):
+        if self._whole and batch.is_stack(self.steps):
             samples = batch.values.reshape(len(batch), self.steps, -1)
         else:
             last = self.backend.receive(batch.lengths - 1)[:, None]
@@ -81,7 +82,7 @@ class Intervals:
 
 def facing(backend: Backend, x: Batch, y: Batch, pinned: bool) -> tuple[Intervals, Intervals]:
     """Intervals that hold for every pair between two batches."""
-    lengths = int(x.lengths.min()), int(x.lengths.max()), int(y.lengths.min()), int(y.lengths.max())
+    lengths = *least_and_most(x.lengths), *least_and_most(y.lengths)
     reach = int(max(x.radii.max(), y.radii.max())) + max(lengths[1] - lengths[2], lengths[3] - lengths[0])
     pins = pinned + (pinned and min(lengths) == max(lengths))
     left = Intervals(backend, x, max(lengths), reach, pins)

@@ -7,8 +7,8 @@ import numpy as np
 from gpudtw import backends, results
 from gpudtw.arrays import Home
 from gpudtw.backends.cpu.zscores import standardize_stack
-from gpudtw.series import is_one_series, read_collection, read_series
-from gpudtw.stacks import as_stack, plain_floats
+from gpudtw.plain import as_stack, plain_floats
+from gpudtw.reading import is_one_series, read_collection, read_series
 
 
 def znormalize(X: Any) -> Any:

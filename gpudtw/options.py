@@ -58,8 +58,8 @@ class Window:
         if self is NO_WINDOW:
             return lengths
         if self.share is None:
-            return np.minimum(lengths, min(self.steps, np.iinfo(np.int64).max))
-        if (lengths == lengths[0]).all():
+            return np.minimum(lengths, min(self.steps, 1 << 62))
+        if not np.count_nonzero(lengths != lengths[0]):
             return np.full(len(lengths), self.radius(int(lengths[0])))
         distinct, positions = np.unique(lengths, return_inverse=True)
         return np.array([self.radius(length) for length in distinct.tolist()], np.int64)[positions]

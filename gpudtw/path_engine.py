@@ -39,7 +39,7 @@ class Workplace:
     def hold(self, collection: Collection) -> Collection:
         """The collection converted once and for all, on the device. Its units are the kernels'."""
         batch = self.batch(collection)
-        if isinstance(collection.source, list) and collection.lengths.min() < collection.lengths.max():
+        if isinstance(collection.source, list) and collection.ragged:
             spans = zip(batch.starts.tolist(), batch.lengths.tolist(), strict=True)
             source = [batch.values[start : start + length] for start, length in spans]
         elif len(batch.values) == len(batch) * (longest := int(batch.lengths.max())):
@@ -97,7 +97,7 @@ def workplace(
     x: Collection, y: Collection, pairs: int, passes: int, options: Options, home: Home
 ) -> Iterator[Workplace]:
     """For aligning about so many pairs so many times."""
-    longest = int(max(x.lengths.max(), y.lengths.max()))
+    longest = max(x.longest, y.longest)
     if longest > LONGEST_SERIES:
         raise ValueError(
             f"A series on a warping path may have up to {LONGEST_SERIES:,} steps, but one has {longest:,}."

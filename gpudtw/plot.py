@@ -13,7 +13,7 @@ from gpudtw import alignment as alignments
 from gpudtw.arrays import Home, to_host, to_numpy, view
 from gpudtw.labels import Labels
 from gpudtw.options import Window, WindowOption, is_integer
-from gpudtw.series import read_collection, read_series
+from gpudtw.reading import read_collection, read_series
 
 INSTALL_ADVICE = 'In a clone of gpudtw, run: pip install ".[plot]"'
 MOST_MATCHES, MOST_MEMBERS, MOST_PIXELS, MOST_TICKS = 120, 200, 1500, 25

@@ -92,7 +92,7 @@ class Refiner:
     ) -> Refined:
         """Each average stops by itself. `advance` gets max_iter for each, and costs are final only if `priced`."""
         result = Refined(padded(starts), np.full(len(starts), np.nan), np.zeros(len(starts), np.int64))
-        if self.collection.lengths.min() < self.collection.lengths.max():
+        if self.collection.ragged:
             order = np.lexsort((self.collection.lengths[team.members], team.owners))
             team = Memberships(*(column[order] for column in team))
         active, xp = np.arange(len(starts)), namespace(self.series.values)

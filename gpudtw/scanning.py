@@ -13,7 +13,7 @@ Bounds come in two passes, each a list of terms with the channel and step that t
    sample and its core. gpudtw/intervals.py explains both.
 """
 
-from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -25,21 +25,20 @@ from gpudtw.matches import Pool
 from gpudtw.selection import kept
 
 ENVELOPE_CELLS = 250  # the recording's envelope takes about as long as this many cells a sample
+BOUNDING_SHARE = 1 / 16  # of the smallest tile: setting up the bounds takes about as long
 
 
-@dataclass(frozen=True)
 class Path:
-    """The query and its terms for some channels, on the device."""
+    """The query for some channels, on the device."""
 
-    channels: slice
-    query: Query
-    first_pass: tuple[Array, Array]
-    second_pass: tuple[Array, Array]
+    def __init__(self, backend: Backend, batch: Batch, channels: slice, normalize: bool) -> None:
+        self.channels, self._intervals = channels, Intervals(backend, batch, len(batch.values), int(batch.radii[0]), 2)
+        self.query = Query(batch, self._intervals.envelope[0], normalize)
 
-    @staticmethod
-    def of(backend: Backend, batch: Batch, channels: slice, normalize: bool) -> "Path":
-        length = int(batch.lengths[0])
-        intervals = Intervals(backend, batch, length, int(batch.radii[0]), pinned=2)
+    @cached_property
+    def passes(self) -> tuple[tuple[Array, Array], ...]:
+        """The terms of each, and their places."""
+        intervals, backend = self._intervals, self._intervals.backend
         points, envelope, core = (to_host(getattr(intervals, name))[0] for name in ("points", "envelope", "core"))
         centre, spread = points.mean(axis=2, keepdims=True), np.abs(points[0] - points[0].mean(axis=1)[:, None]).mean()
 
@@ -56,7 +55,7 @@ class Path:
             promise[:, [0, -1]] = np.inf
             first = ordered(envelope, promise, slice(None))
             second = ordered(np.concatenate((points, core)), np.abs(points[0] - centre[0]), slice(1, -1))
-        return Path(channels, Query(batch, intervals.envelope[0], normalize), first, second)
+        return first, second
 
 
 class Scanner:
@@ -68,12 +67,13 @@ class Scanner:
             backend.standardize(query, normalized := self.xp.empty(query.values.shape, np.float64))
             query.values = normalized
         self.paths = [
-            Path.of(backend, batch, slice(number, number + batch.channels), normalize)
+            Path(backend, batch, slice(number, number + batch.channels), normalize)
             for number, batch in enumerate(query.by_path(independent))
         ]
         self.cells = self.length * min(self.length, 2 * self.radius + 1)
         limits = backend.tile_limits(np.dtype(np.float64), self.channels)
         self.most_listed = max(32, min(int(limits.most_cells // self.cells), 8 * limits.most_steps // self.length))
+        self.unbounded_cells = limits.least_cells * BOUNDING_SHARE if self.xp is np else 0
         self.first_round = max(32, min(self.most_listed, int(limits.least_cells / 20 // self.cells)))
 
     def scan(self, samples: Array, offset: int, pool: Pool, tick: Tick) -> None:
@@ -82,6 +82,9 @@ class Scanner:
         planes = xp.ascontiguousarray(self.backend.receive(samples).T, np.float64)
         planes = planes if xp is not np or planes.flags.writeable else planes.copy()  # one compiled kernel
         whole = self._without_gaps(planes, offset)
+        if whole is None and (count := planes.shape[1] - self.length + 1) * self.cells <= self.unbounded_cells:
+            self._measure(planes, xp.arange(count), offset, pool, tick)
+            return
         starts, bounds = self._bounded(planes, whole, pool)
         order, size = xp.argsort(bounds), self.first_round
         while len(order):
@@ -118,7 +121,7 @@ class Scanner:
 
         def run(source: Array, second: bool) -> tuple[Array, Array]:
             for path, part in zip(self.paths, parts, strict=True):
-                terms = path.second_pass if second else path.first_pass
+                terms = path.passes[second]
                 backend.stretch_bounds(source[path.channels], moments[path.channels], *terms, cutoff, part)
             bounds: Array = parts[0] if len(parts) == 1 else sum(xp.sqrt(xp.maximum(part, 0)) for part in parts) ** 2
             hopeful = ~(bounds > limit * limit)

@@ -5,8 +5,7 @@ for anything else, including all bad input, and leaves that to the general route
 """
 
 import math
-from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -16,24 +15,17 @@ from gpudtw.backends.cpu.cell import variant_of
 from gpudtw.backends.cpu.costs import frozen
 from gpudtw.backends.cpu.paths import pair_path
 from gpudtw.backends.cpu.vectors import VECTOR_BYTES
-from gpudtw.batch import Layout
-from gpudtw.options import FLOAT32, FLOAT64, Options
-from gpudtw.series import Collection, looks_swapped
+from gpudtw.batch import Batch, Layout
+from gpudtw.options import FLOAT64, Options, Window
+from gpudtw.plain import MOST_VALUES, Side, even_layout, plain_array, plain_floats, plain_side
+from gpudtw.reading import looks_swapped
 
-MOST_VECTOR_CELLS = 1 << 18  # about as long as the general route takes to set up
+MOST_VECTOR_CELLS = 1 << 19  # beyond this, pruning and threads repay their set-up
 MOST_PAIR_CELLS = 1 << 26  # still quick to heed Ctrl-C
 MOST_TABLE_CELLS = 1 << 20
 MOST_LANE_PATH_CELLS = 1 << 12  # beyond this, one path is quicker along anti-diagonals
-MOST_VALUES = 1 << 16  # that are worth converting on the chance
+MOST_ENVELOPE_VALUES = 1 << 15
 PAIR_OVERHEAD = 40  # cells of a vector
-
-
-class _Side(NamedTuple):
-    values: np.ndarray  # (steps, channels)
-    layout: np.ndarray  # starts, lengths, radii
-    series: int
-    shortest: int
-    longest: int
 
 
 def pair(x: Any, y: Any, options: Options) -> tuple[np.ndarray, np.ndarray, int | None, int] | None:
@@ -41,14 +33,16 @@ def pair(x: Any, y: Any, options: Options) -> tuple[np.ndarray, np.ndarray, int 
     if not options.modest:
         return None
     if not (type(x) is type(y) is np.ndarray and x.dtype is y.dtype is FLOAT64 and options.dtype is None):
-        x, y = _plain(x, options), _plain(y, options)
+        x, y = plain_array(x, options), plain_array(y, options)
         if x is None or y is None or x.dtype != y.dtype:
             return None
     x_shape, y_shape, channels = x.shape, y.shape, None
     if len(x_shape) != 1 or len(y_shape) != 1:
-        if len(x_shape) != 2 or x_shape[1:] != y_shape[1:] or not _channels_suit(x_shape[1], len(x), len(y), options):
+        if len(x_shape) != 2 or x_shape[1:] != y_shape[1:]:
             return None
-        channels = x_shape[1] if x_shape[1] > 1 else None
+        channels = None if x_shape[1] == 1 else x_shape[1]
+        if channels and (options.independent or looks_swapped(channels, min(len(x), len(y)))):
+            return None
     n, m = x_shape[0], y_shape[0]
     radius = options.window.radius(n if n > m else m)
     if (
@@ -89,7 +83,7 @@ def alignment(x: Any, y: Any, options: Options) -> tuple[float, np.ndarray] | No
     n, m = len(x), len(y)
     x, y = x.reshape(n, -1), y.reshape(m, -1)
     if n * m <= MOST_LANE_PATH_CELLS or (x.shape[1] >= wide.LEAST_CHANNELS and n * m <= MOST_TABLE_CELLS):
-        sides = x, _even_layout(1, n, radius), y, _even_layout(1, m, radius)
+        sides = x, even_layout(1, n, radius), y, even_layout(1, m, radius)
         costs, steps, _ = kernels.paths(*sides, channels, variant_of(cost), m)
         return (cost.as_distance(costs[0]), steps) if len(costs) else None
     if not kernels.are_ordinary(frozen(x), frozen(y)):
@@ -125,6 +119,25 @@ def nearest(X: Any, Y: Any, k: int, options: Options) -> tuple[np.ndarray, np.nd
     return kernels.least_in_rows(distances, k, Y is None)
 
 
+def batches(X: Any, Y: Any, options: Options, effort: float) -> tuple[Batch, Batch] | None:
+    """With checked values, and of one length on each side. Without Y they are one object."""
+    job = _job(X, Y, Layout.TRIANGLE if Y is None else Layout.RECTANGLE, options, effort)
+    if job is None or any(side.shortest < side.longest for side in job[:2]):
+        return None
+    if not kernels.are_ordinary(frozen(job[0].values), frozen(job[1].values)):
+        return None
+    x = job[0].batch()
+    return x, x if Y is None else job[1].batch()
+
+
+def envelope(X: Any, window: Window) -> tuple[np.ndarray, np.ndarray] | None:
+    if (array := plain_floats(X)) is None or array.ndim > 2 or array.size > MOST_ENVELOPE_VALUES:
+        return None
+    length = array.shape[-1]
+    ends = kernels.envelope(np.ascontiguousarray(array).reshape(-1, length), min(window.radius(length), length - 1))
+    return (ends[0].reshape(array.shape), ends[1].reshape(array.shape)) if ends[0].size else None
+
+
 def _distances(X: Any, Y: Any, layout: Layout, options: Options) -> np.ndarray | None:
     if (job := _job(X, Y, layout, options)) is None:
         return None
@@ -137,85 +150,31 @@ def _distances(X: Any, Y: Any, layout: Layout, options: Options) -> np.ndarray |
     return sum(parts[1:], parts[0]) if all(part.size for part in parts) else None
 
 
-def _job(X: Any, Y: Any, layout: Layout, options: Options) -> tuple[_Side, _Side, int | None] | None:
-    if not options.modest or (x := _side(X, options)) is None:
+def _job(X: Any, Y: Any, layout: Layout, options: Options, effort: float = 1) -> tuple[Side, Side, int | None] | None:
+    """`effort` is the time of a cell, in cells of a distance."""
+    if not options.modest or _is_large_list(X, Y, layout, options) or (x := plain_side(X, options)) is None:
         return None
-    if (y := x if layout is Layout.TRIANGLE else _side(Y, options)) is None:
+    if (y := x if layout is Layout.TRIANGLE else plain_side(Y, options)) is None:
         return None
-    dtype, channels = x.values.dtype, x.values.shape[1]
-    if dtype != y.values.dtype or channels != y.values.shape[1] or (layout is Layout.MATCHED and x.series != y.series):
+    values, channels = x.values, x.values.shape[1]
+    if values.dtype != y.values.dtype or channels != y.values.shape[1]:
         return None
-    band = 2 * options.window.radius(max(x.longest, y.longest)) + 5 + x.longest - x.shortest + y.longest - y.shortest
-    cells = x.longest * min(y.longest, band + abs(x.longest - y.longest)) * (channels + 1) // 2 + PAIR_OVERHEAD
-    vectors = layout.count(x.series, y.series) * dtype.itemsize // VECTOR_BYTES + 1
-    return (x, y, channels if channels > 1 else None) if vectors * cells <= MOST_VECTOR_CELLS else None
+    if layout is Layout.MATCHED and x.series != y.series:
+        return None
+    spread, pairs = x.longest - x.shortest + y.longest - y.shortest, layout.count(x.series, y.series)
+    work = _work(pairs, x.longest, y.longest, spread, options, values.itemsize) * (channels + 1) / 2
+    return (x, y, channels if channels > 1 else None) if work * effort <= MOST_VECTOR_CELLS else None
 
 
-def _side(value: Any, options: Options) -> _Side | None:
-    if type(value) is Collection:
-        if value.scale != 1 or value.offset is not None or len(value) > MOST_VALUES:
-            return None
-        padded = type(value.source) is np.ndarray and value.source.shape[1] != value.lengths.min()
-        value = None if padded or value.source[0].dtype != value.dtype else value.source
-    if type(value) is list and value and type(value[0]) is np.ndarray:
-        return _ragged_side(value, options)
-    array = _plain(value, options)
-    if array is None or not 0 < array.size <= MOST_VALUES or not 2 <= array.ndim <= 3:
-        return None
-    count, length = array.shape[:2]
-    if array.ndim == 3 and array.shape[2] > 1 and (length == 1 or looks_swapped(array.shape[2], length)):
-        return None
-    values = np.ascontiguousarray(array).reshape(count * length, -1)
-    return _Side(values, _even_layout(count, length, options.window.radius(length)), count, length, length)
+def _work(pairs: int, n: int, m: int, spread: int, options: Options, itemsize: int) -> int:
+    band = 2 * options.window.radius(n if n > m else m) + 5 + spread + abs(n - m)
+    return (pairs * itemsize // VECTOR_BYTES + 1) * (n * (m if m < band else band) + PAIR_OVERHEAD)
 
 
-def _ragged_side(series: list[Any], options: Options) -> _Side | None:
-    first = series[0]
-    if len(series) > MOST_VALUES >> 6 or not 1 <= first.ndim <= 2:
-        return None
-    if not all(type(each) is np.ndarray and each.dtype == first.dtype and each.ndim == first.ndim for each in series):
-        return None
-    lengths, starts, channels = list(map(len, series)), [0], first.shape[1] if first.ndim == 2 else 1
-    for length in lengths:
-        starts.append(starts[-1] + length)
-    if not (min(lengths) and 0 < starts[-1] * channels <= MOST_VALUES) or looks_swapped(channels, max(lengths)):
-        return None
-    if first.ndim == 2 and any(each.shape[1] != channels for each in series):
-        return None
-    if (values := _plain(np.concatenate(series), options)) is None:
-        return None
-    layout = np.array([starts[:-1], lengths, list(map(options.window.radius, lengths))], np.int64)
-    return _Side(np.ascontiguousarray(values).reshape(-1, channels), layout, len(series), min(lengths), max(lengths))
-
-
-@lru_cache(maxsize=32)
-def _even_layout(count: int, length: int, radius: int) -> np.ndarray:
-    return np.array([np.arange(count) * length, np.full(count, length), np.full(count, radius)], np.int64)
-
-
-def _channels_suit(channels: int, n: int, m: int, options: Options) -> bool:
-    return channels == 1 or not (options.independent or looks_swapped(channels, min(n, m)))
-
-
-def _plain(value: Any, options: Options) -> np.ndarray | None:
-    """As an array of the dtype to compute in, if it is NumPy's, pandas', or a list of numbers or of such lists."""
-    if type(value) is list:
-        value = _from_numbers(value)
-    elif type(value).__name__ in ("Series", "DataFrame") and type(value).__module__.startswith("pandas"):
-        value = value.to_numpy() if value.size <= MOST_VALUES else None
-    if type(value) is not np.ndarray:
-        return None
-    if value.dtype.kind in "iu" and value.size <= MOST_VALUES:
-        value = value.astype(FLOAT64)
-    suits = value.dtype in (FLOAT64, FLOAT32) if options.dtype is None else value.dtype == options.dtype
-    return value if suits else None
-
-
-def _from_numbers(items: list[Any]) -> np.ndarray | None:
-    rows = items if items and type(items[0]) is list else [items]
-    if len(rows) * len(rows[0]) > MOST_VALUES:
-        return None
-    for row in rows:
-        if type(row) is not list or len(row) != len(rows[0]) or not set(map(type, row)) <= {int, float}:
-            return None
-    return np.array(items)
+def _is_large_list(X: Any, Y: Any, layout: Layout, options: Options) -> bool:
+    """Told from its first series, to spare converting it twice."""
+    Y = X if Y is None else Y
+    if not (type(X) is type(Y) is list and X and Y and type(X[0]) is type(Y[0]) is list):
+        return False
+    work = _work(layout.count(len(X), len(Y)), len(X[0]), len(Y[0]), 0, options, FLOAT64.itemsize)
+    return work > MOST_VECTOR_CELLS or len(X) * len(X[0]) + len(Y) * len(Y[0]) > MOST_VALUES

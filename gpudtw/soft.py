@@ -10,8 +10,10 @@ from gpudtw import backends, engine, results, small, soft_engine, tiles
 from gpudtw.arrays import Array, Home, namespace
 from gpudtw.batch import Batch, Layout
 from gpudtw.options import Options, Window, WindowOption, parse_flag
+from gpudtw.plain import even_layout
 from gpudtw.progress import Progress
-from gpudtw.series import Collection, read_collection, read_series
+from gpudtw.reading import read_collection, read_series
+from gpudtw.series import Collection
 from gpudtw.soft_engine import Matched
 from gpudtw.softness import Derivatives, parse_gamma
 from gpudtw.units import refuse_overflow
@@ -104,7 +106,13 @@ def soft_pairwise(
     Collections, the other options and the result are as in `pairwise`.
     """
     options = Options.parse(window, "dependent", dtype, device, n_jobs, progress)
-    gamma, divergence, home = parse_gamma(gamma), parse_flag("divergence", divergence), Home.of(X, Y, out)
+    gamma, divergence = parse_gamma(gamma), parse_flag("divergence", divergence)
+    if out is None and not divergence and (sides := small.batches(X, Y, options, 4 * soft_engine.effort(1))):
+        values = np.empty(tuple(map(len, sides)), sides[0].values.dtype)
+        backends.CPU.soft(*sides, Layout.RECTANGLE, gamma, Home(), values, None, soft_engine.no_tick)
+        if np.isfinite(values).all():
+            return values if Y is not None and Y is not X else np.triu(values) + np.triu(values, 1).T
+    home = Home.of(X, Y, out)
     with home.entered():
         x = read_collection(X, "X")
         x, y = soft_engine.harmonized(x, x if Y is None or Y is X else read_collection(Y, "Y"), options.dtype)
@@ -158,8 +166,7 @@ def _pair(x: Any, y: Any, gamma: Any, divergence: Any, options: Options, want: W
 
 
 def _alone(series: np.ndarray, window: Window) -> Batch:
-    layout = np.array([[0], [len(series)], [window.radius(len(series))]])
-    return Batch(series.reshape(len(series), -1), layout[0], layout[1], layout[2])
+    return Batch(series.reshape(len(series), -1), *even_layout(1, len(series), window.radius(len(series))))
 
 
 def _evaluate(

@@ -13,8 +13,9 @@ from gpudtw.batch import Batch
 from gpudtw.options import Options, WindowOption
 from gpudtw.parameters import parse_count, parse_tolerance, parse_weights
 from gpudtw.progress import Progress
+from gpudtw.reading import read_collection, read_series
 from gpudtw.refinement import in_callers_values
-from gpudtw.series import Collection, read_collection, read_series
+from gpudtw.series import Collection
 from gpudtw.softness import Derivatives, parse_gamma
 
 

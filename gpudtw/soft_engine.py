@@ -35,7 +35,7 @@ def backend_for(x: Collection, y: Collection, pairs: int, times: float, options:
     """For so many pairs, whose cells each take `times` as long as a distance's."""
     if options.device == "auto" and home.gpu is None and pairs < FEWEST_FOR_A_GPU:
         return backends.CPU
-    radius = options.window.radius(int(max(x.lengths.max(), y.lengths.max())))
+    radius = options.window.radius(max(x.longest, y.longest))
     cells = Tables.of(Layout.RECTANGLE, x.lengths, y.lengths, radius).cells * pairs
     return backends.choose(options, home, backends.Job.between(cells * times, pairs, x, y))
 

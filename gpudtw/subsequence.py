@@ -26,8 +26,8 @@ from gpudtw.options import (
     parse_flag,
 )
 from gpudtw.progress import Progress
+from gpudtw.reading import read_series, real_array, refuse_masked
 from gpudtw.scanning import Scanner, require_no_infinity
-from gpudtw.series import read_series, real_array, refuse_masked
 from gpudtw.units import overflow_message
 
 BUFFERED_STEPS = 1 << 14  # of a stream, before a scan repays its overhead

@@ -119,7 +119,7 @@ def weights_by_selection(distances: np.ndarray, centres: np.ndarray, rng: np.ran
 
 
 def _values_each(x: Collection) -> int:
-    return int(x.lengths.max()) * x.channels
+    return x.longest * x.channels
 
 
 def _recipes(

@@ -8,6 +8,7 @@ import numpy as np
 
 from gpudtw.backends.protocol import Backend, TileLimits
 from gpudtw.batch import Batch, Layout, Tables
+from gpudtw.extremes import least_and_most
 from gpudtw.options import Window
 from gpudtw.series import Collection
 
@@ -59,12 +60,12 @@ def _side(collection: Collection, window: Window, order: np.ndarray | None) -> S
 
 
 def _by_length(lengths: np.ndarray) -> np.ndarray | None:
-    return np.argsort(lengths, kind="stable") if (lengths[1:] < lengths[:-1]).any() else None
+    return np.argsort(lengths, kind="stable") if np.count_nonzero(lengths[1:] < lengths[:-1]) else None
 
 
 def tables(x: Side, y: Side, tile: Tile) -> Tables:
     x_lengths, y_lengths = x.lengths[tile.rows], y.lengths[tile.columns]
-    radius = x.window.radius(int(max(x_lengths.max(), y_lengths.max())))
+    radius = x.window.radius(max(least_and_most(x_lengths)[1], least_and_most(y_lengths)[1]))
     return Tables.of(tile.layout, x_lengths, y_lengths, radius)
 
 

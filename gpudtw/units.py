@@ -9,7 +9,8 @@ import numpy as np
 from gpudtw.arrays import Array, namespace, to_host
 from gpudtw.cost import SQUARED, Cost
 from gpudtw.options import FLOAT32, FLOAT64, Options
-from gpudtw.series import TINY, Collection, read_collection
+from gpudtw.reading import read_collection
+from gpudtw.series import TINY, Collection
 
 PATH_HEADROOM = 2.0**40  # times a scaled penalty must stay in range
 
@@ -49,7 +50,7 @@ def harmonize(
     if peak >= float(np.finfo(dtype).max) * (1 - np.finfo(dtype).eps.item() / 2):  # the kernels' padding
         raise ValueError(overflow_message(dtype, peak, cost))
     if cost.absolute:  # against the padding it is large but finite, so no path may come near that
-        steps = int(x.lengths.max() + y.lengths.max())
+        steps = x.longest + y.longest
         if cost.most(peak, x.channels, steps) >= float(np.finfo(dtype).max) / 4:
             raise ValueError(overflow_message(dtype, peak, cost))
     scale = _scale(peak, dtype, cost)

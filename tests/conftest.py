@@ -4,7 +4,7 @@ from functools import cache
 import pytest
 from hypothesis import HealthCheck, settings
 
-from gpudtw import gpu_library, small
+from gpudtw import gpu_library
 from gpudtw.backends.cuda import probe
 
 settings.register_profile(
@@ -52,11 +52,13 @@ def use_cuda(kind, monkeypatch):
 
 
 @pytest.fixture(autouse=True)
-def small_route(monkeypatch):
+def small_route():
     """Small collections take the general route too, or few tests would reach it. Calling this undoes that."""
-    limit = small.MOST_VECTOR_CELLS
-    monkeypatch.setattr(small, "MOST_VECTOR_CELLS", 0)
-    return lambda: monkeypatch.setattr(small, "MOST_VECTOR_CELLS", limit)
+    closed = pytest.MonkeyPatch()
+    for limit in ("small.MOST_VECTOR_CELLS", "small.MOST_ENVELOPE_VALUES", "scanning.BOUNDING_SHARE"):
+        closed.setattr(f"gpudtw.{limit}", 0)
+    yield closed.undo
+    closed.undo()
 
 
 @pytest.fixture(params=["cpu", "host-cuda", "host-cuda-backwards", REAL])

@@ -1,6 +1,7 @@
 """Small calls take a route of their own, which must give what the general one does: the same bits and errors."""
 
 from contextlib import ExitStack
+from functools import partial
 from unittest import mock
 
 import numpy as np
@@ -10,6 +11,7 @@ from hypothesis import given, settings, strategies
 
 import gpudtw
 from gpudtw import small
+from gpudtw.bounds import METHODS
 from gpudtw.options import Options
 from tests.samples import modes, stack, two_collections, walks, windows
 
@@ -34,6 +36,12 @@ CALLS = {
     "medoid": lambda X, Y, **o: gpudtw.medoid(X, **o),
     "weighted medoid": lambda X, Y, **o: gpudtw.medoid(X, weights=np.arange(1, len(X) + 1), **o),
 }
+DEFAULT_COST_CALLS = {
+    "envelope": lambda X, Y, window=2, **_: (gpudtw.envelope(X, window=window), gpudtw.envelope(X[0], window=window)),
+    "soft": lambda X, Y, window=None, **_: [gpudtw.soft_pairwise(X, other, window=window) for other in (None, Y)],
+    "search": lambda X, Y, window=None, **_: gpudtw.search(X[0][:3], Y[0], k=2, window=window),
+}
+CALLS |= DEFAULT_COST_CALLS | {method: partial(gpudtw.lower_bound, method=method) for method in METHODS}
 COSTS = strategies.sampled_from([{}, {"cost": "absolute", "penalty": 0.375}])
 
 
@@ -52,8 +60,9 @@ def outcome(call, *inputs, **options):
 def assert_alike(X, Y, **options):
     quick = {name: outcome(call, X, Y, **options) for name, call in CALLS.items()}
     with ExitStack() as general:
-        for door in ("pair", "_job"):
+        for door in ("pair", "_job", "envelope"):
             general.enter_context(mock.patch.object(small, door, return_value=None))
+        general.enter_context(mock.patch("gpudtw.scanning.BOUNDING_SHARE", 0))
         for name, call in CALLS.items():
             assert quick[name] == outcome(call, X, Y, **options), name
 

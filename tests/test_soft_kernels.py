@@ -18,7 +18,7 @@ from gpudtw.backends.cuda import soft as cuda_soft
 from gpudtw.backends.cuda import soft_plans
 from gpudtw.backends.protocol import TileLimits
 from gpudtw.options import Window
-from gpudtw.series import read_collection
+from gpudtw.reading import read_collection
 from gpudtw.soft_engine import Matched
 from gpudtw.softness import Derivatives
 from tests import soft_reference

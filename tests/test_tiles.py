@@ -10,7 +10,7 @@ from gpudtw.backends import CPU, cpu
 from gpudtw.backends.protocol import Form, TileLimits
 from gpudtw.batch import Layout
 from gpudtw.options import NO_WINDOW
-from gpudtw.series import read_collection
+from gpudtw.reading import read_collection
 from tests import reference
 from tests.samples import PRECISIONS, assert_close, shifted_ramps, stack, walks
 

@@ -31,7 +31,7 @@ class Job(NamedTuple):
 
     @staticmethod
     def between(cells: float, results: int, x: Collection, y: Collection) -> "Job":
-        steps, longest = int(x.lengths.sum() + y.lengths.sum()), int(max(x.lengths.max(), y.lengths.max()))
+        steps, longest = int(x.lengths.sum() + y.lengths.sum()), max(x.longest, y.longest)
         return Job(cells, results, x.dtype, x.channels, steps, longest, x.scale)
 
 

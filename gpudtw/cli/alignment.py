@@ -9,7 +9,7 @@ import typer
 import gpudtw
 from gpudtw.cli import flags, inputs, saving
 from gpudtw.cli.saving import PICTURES
-from gpudtw.series import read_collection
+from gpudtw.reading import read_collection
 
 
 def align(

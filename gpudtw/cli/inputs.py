@@ -11,7 +11,7 @@ import gpudtw
 from gpudtw.cli.output import counted, note
 from gpudtw.files import LABEL_OPTIONS, load_recording
 from gpudtw.interpolation import fill_gaps
-from gpudtw.series import read_collection
+from gpudtw.reading import read_collection
 
 
 @dataclass

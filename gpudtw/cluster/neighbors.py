@@ -44,7 +44,7 @@ def nearest(pairs: Pairs, k: int, options: Options, home: Home, venue: Venue) ->
         missing = search.tiling.missing(np.array([standing.searched for standing in search.standings]))
         venue.run(search.tasks(missing), int(missing.sum()), Setting(options, pairs.job()), home)
     distances, indices, settled, _ = zip(*search.standings, strict=True)
-    longest_path = int(pairs.x.lengths.max() + pairs.y.lengths.max())
+    longest_path = pairs.x.longest + pairs.y.longest
     return Found(
         in_callers_units(np.concatenate(distances)[: len(pairs.x)], pairs.x, longest_path, options.cost),
         np.concatenate(indices)[: len(pairs.x)],

@@ -11,7 +11,8 @@ from gpudtw.arrays import Home, to_host
 from gpudtw.labels import Labels, as_array
 from gpudtw.normalization import znormalize
 from gpudtw.options import parse_flag
-from gpudtw.series import Collection, read_collection
+from gpudtw.reading import read_collection
+from gpudtw.series import Collection
 
 
 class SeriesEstimator(BaseEstimator):
@@ -35,6 +36,10 @@ class SeriesEstimator(BaseEstimator):
     def _run_options(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("cost", "penalty", "dtype", "device", "n_jobs", "progress")}
 
+    def _require_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():  # scikit-learn's own test takes longer than a small prediction
+            check_is_fitted(self)
+
     def _prepared(self, X: Any) -> tuple[Any, Collection]:
         """X as it is to be compared, and checked."""
         if issparse(X):
@@ -49,15 +54,15 @@ class SeriesEstimator(BaseEstimator):
     def _training_series(self, X: Any) -> Any:
         """A copy on the host, so that the model pickles anywhere and later edits to X do not reach it."""
         X, collection = self._prepared(X)
-        self.n_features_in_, self.n_channels_ = int(collection.lengths.max()), collection.channels
+        self.n_features_in_, self.n_channels_ = collection.longest, collection.channels
         with Home.of(X).entered():
             if isinstance(collection.source, list):
                 series = [np.array(to_host(collection.series(index))) for index in range(len(collection))]
-                return np.array(series) if collection.lengths.min() == self.n_features_in_ else series
+                return series if collection.ragged else np.array(series)
             return np.array(to_host(collection.source), order="C")
 
     def _queries(self, X: Any) -> Any:
-        check_is_fitted(self)
+        self._require_fitted()
         X, collection = self._prepared(X)
         if collection.channels != self.n_channels_:
             raise ValueError(

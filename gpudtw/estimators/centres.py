@@ -19,8 +19,9 @@ from gpudtw.neighbors import kneighbors
 from gpudtw.options import Mode, Options, WindowOption, parse_count
 from gpudtw.parameters import parse_random_state, parse_tolerance, parse_weights
 from gpudtw.progress import Progress
+from gpudtw.reading import read_collection
 from gpudtw.refinement import in_callers_cost, in_callers_values
-from gpudtw.series import Collection, read_collection
+from gpudtw.series import Collection
 from gpudtw.soft import soft_pairwise
 from gpudtw.soft_clustering import SoftGeometry
 from gpudtw.softness import parse_gamma
@@ -40,7 +41,7 @@ class _Centres(SeriesEstimator):
     def _training_collection(self, X: Any) -> tuple[Collection, Home]:
         Options.parse(**self._distance_options()).cost.require_default(type(self).__name__)
         X, x = self._prepared(X)
-        self.n_features_in_, self.n_channels_ = int(x.lengths.max()), x.channels
+        self.n_features_in_, self.n_channels_ = x.longest, x.channels
         return x, Home.of(X)
 
     @contextmanager

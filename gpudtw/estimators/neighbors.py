@@ -4,7 +4,6 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
-from sklearn.utils.validation import check_is_fitted
 
 from gpudtw.arrays import Home, to_numpy
 from gpudtw.cost import CostOption
@@ -49,11 +48,14 @@ class _Neighbors(SeriesEstimator):
         if parse_flag("rotations", self.rotations) and learning:
             raise ValueError('window="auto" cannot be combined with rotations=True; search windows with GridSearchCV.')
         series = self._training_series(X)
-        x, _ = read_both(series, None, options)
-        if k > len(x):
-            raise ValueError(f"{k} neighbours were asked for, but X holds {len(x)} series (n_samples = {len(x)}).")
-        self._read_targets(y, len(x))
-        self.window_ = best_window(x, None, k, options, Home(), self._losses).window if learning else self.window
+        if k > (count := len(series)):
+            raise ValueError(f"{k} neighbours were asked for, but X holds {count} series (n_samples = {count}).")
+        self._read_targets(y, count)
+        self.window_ = self.window
+        if learning:
+            self.window_ = best_window(
+                read_both(series, None, options)[0], None, k, options, Home(), self._losses
+            ).window
         self.series_ = series
         return self
 
@@ -62,7 +64,7 @@ class _Neighbors(SeriesEstimator):
 
     def kneighbors(self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True) -> Any:
         """As `gpudtw.kneighbors` against the training series. Without X, each of those is left out in turn."""
-        check_is_fitted(self)
+        self._require_fitted()
         found = kneighbors(
             *((self.series_,) if X is None else (self._queries(X), self.series_)),
             k=self.n_neighbors if n_neighbors is None else n_neighbors,

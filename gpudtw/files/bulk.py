@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpudtw.backends.cpu.jit import inlined, kernel
 from gpudtw.files.columns import Roles
 from gpudtw.files.dataset import NO_LABEL
 from gpudtw.files.layout import Layout
 from gpudtw.files.text import GAPS
+from gpudtw.jit import inlined, kernel
 
 SAMPLE, LABEL, DROPPED = range(3)
 GAVE_UP = -1

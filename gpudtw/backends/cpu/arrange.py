@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from gpudtw.backends.cpu.jit import inlined, kernel
+from gpudtw.jit import inlined, kernel
 
 _SIDE = 16  # a transposed write stays in cache a square at a time
 

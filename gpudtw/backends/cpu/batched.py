@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from numba.extending import register_jitable
 
-from gpudtw.backends.cpu.jit import inlined, kernel
 from gpudtw.backends.cpu.recurrence import ROWS, band_limits, border, four_rows, four_samples, sum_columns
 from gpudtw.backends.cpu.vectors import (
     any_within,
@@ -19,6 +18,7 @@ from gpudtw.backends.cpu.vectors import (
     store,
     transpose_in,
 )
+from gpudtw.jit import inlined, kernel
 
 NARROW_BAND = 20  # diagonals
 TINY_TABLE = 1000  # cells

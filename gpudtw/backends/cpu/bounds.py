@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from gpudtw.backends.cpu.cell import add_gap
-from gpudtw.backends.cpu.jit import inlined, kernel
 from gpudtw.backends.cpu.vectors import (
     lane_sum,
     lanes_of,
@@ -21,6 +20,7 @@ from gpudtw.backends.cpu.vectors import (
     store,
     transpose_in,
 )
+from gpudtw.jit import inlined, kernel
 
 STEPS = 128  # of y that are transposed at a time, to stay in the first-level cache
 

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from gpudtw.backends.cpu.cell import add_gap, cheapest
-from gpudtw.backends.cpu.jit import inlined
 from gpudtw.backends.cpu.logs import log_column
 from gpudtw.backends.cpu.vectors import difference, infinite_outside, lanes_of, load, load_alike, padding, splat, store
+from gpudtw.jit import inlined
 
 ROWS = 4  # a pass: a quarter of the loads and stores of one row at a time
 

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from numba.extending import intrinsic, register_jitable
 
-from gpudtw.backends.cpu import batched, tracing, wavefront, wide
-from gpudtw.backends.cpu.jit import kernel
+from gpudtw.backends.cpu import batched, bounds, tracing, wavefront, wide
 from gpudtw.backends.cpu.vectors import lanes_of
 from gpudtw.batch import Layout
+from gpudtw.jit import kernel
 from gpudtw.series import TINY
 
 HUGE = 1e12  # below this, no cost of a small job overflows
@@ -87,6 +87,13 @@ def paths(x: Any, x_layout: Any, y: Any, y_layout: Any, channels: int | None, va
         tracing.owned_paths(rows, np.arange(count), columns, channels, variant, band, costs, crossings)
     steps, ends = tracing.steps_of(crossings, rows[2][:count])
     return costs, steps, ends
+
+
+@kernel
+def envelope(rows: np.ndarray, reach: int) -> Any:
+    if not are_ordinary(_series(rows), _series(rows)):
+        return rows[:0].copy(), rows[:0].copy()
+    return -bounds.sliding_max(-rows, reach), bounds.sliding_max(rows.copy(), reach)
 
 
 @kernel

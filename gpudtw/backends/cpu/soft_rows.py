@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpudtw.backends.cpu.jit import inlined
 from gpudtw.backends.cpu.soft_vectors import (
     keep_branch,
     nearest_whole,
@@ -33,6 +32,7 @@ from gpudtw.backends.cpu.vectors import (
     smaller,
     splat,
 )
+from gpudtw.jit import inlined
 
 LAG_BITS = 2  # a row that runs closer behind would wait for the stores of the one above
 LAG = 1 << LAG_BITS

@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpudtw.backends.cpu.jit import inlined, kernel
 from gpudtw.backends.cpu.recurrence import band_limits
 from gpudtw.backends.cpu.soft_rows import (
     STRIPS_AT_ONCE,
@@ -26,6 +25,7 @@ from gpudtw.backends.cpu.soft_rows import (
 )
 from gpudtw.backends.cpu.soft_vectors import store_run
 from gpudtw.backends.cpu.vectors import as_integers, infinite_outside, lanes_of, load_run, splat
+from gpudtw.jit import inlined, kernel
 
 # Vectors in `Room.notes`. The last three hold integers.
 SHARPNESS, ORIGIN, ROWS, PULLS, LOWEST, DIAGONALS, PACKED = range(7)

@@ -7,7 +7,6 @@ import numpy as np
 
 from gpudtw.backends.cpu.batched import sweep
 from gpudtw.backends.cpu.bounds import add_overlap
-from gpudtw.backends.cpu.jit import inlined, kernel
 from gpudtw.backends.cpu.recurrence import ROWS
 from gpudtw.backends.cpu.vectors import (
     any_within,
@@ -25,6 +24,7 @@ from gpudtw.backends.cpu.vectors import (
     store_run,
     transpose_in,
 )
+from gpudtw.jit import inlined, kernel
 
 CHECK_EVERY = 6  # terms of a bound
 

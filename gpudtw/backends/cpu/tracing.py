@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from gpudtw.backends.cpu import batched, wavefront
-from gpudtw.backends.cpu.jit import inlined, kernel
 from gpudtw.backends.cpu.logs import GOES_LEFT, LEAVES_DIAGONAL
 from gpudtw.backends.cpu.recurrence import ROWS, band_limits
 from gpudtw.backends.cpu.vectors import as_integers, lanes_of, scratch
+from gpudtw.jit import inlined, kernel
 
 
 @kernel

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from numba.extending import register_jitable
 
-from gpudtw.backends.cpu.jit import inlined, kernel
 from gpudtw.backends.cpu.recurrence import ROWS, band_limits, four_rows
 from gpudtw.backends.cpu.vectors import (
     VECTOR_BYTES,
@@ -24,6 +23,7 @@ from gpudtw.backends.cpu.vectors import (
     splat,
     store,
 )
+from gpudtw.jit import inlined, kernel
 
 CACHE_VECTORS = 24 * 1024 // VECTOR_BYTES  # what a strip may keep in the first-level cache
 PASS_COLUMNS = 4  # starting a pass takes about as long as this many columns

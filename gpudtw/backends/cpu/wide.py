@@ -9,9 +9,9 @@ import numpy as np
 from numba.extending import register_jitable
 
 from gpudtw.backends.cpu import batched, tracing
-from gpudtw.backends.cpu.jit import kernel
 from gpudtw.backends.cpu.recurrence import ROWS, band_limits
 from gpudtw.backends.cpu.vectors import lanes_of, scratch, transpose_in
+from gpudtw.jit import kernel
 
 LEAST_CHANNELS = 64
 MOST_BYTES = 1 << 22  # of the columns' series

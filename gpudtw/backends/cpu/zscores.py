@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from gpudtw.backends.cpu.jit import inlined, kernel
 from gpudtw.backends.cpu.stretches import _standardize as standardize_lanes
 from gpudtw.backends.cpu.vectors import lanes_of, scratch
+from gpudtw.jit import inlined, kernel
 
 # A sum of squares between these has neither overflowed, nor lost anything to underflow.
 _LEAST, _MOST = 1e-200, 1e200

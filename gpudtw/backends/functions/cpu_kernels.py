@@ -11,9 +11,9 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from gpudtw.backends.cpu.jit import inlined, kernel
 from gpudtw.backends.cpu.logs import GOES_LEFT, LEAVES_DIAGONAL
 from gpudtw.backends.functions import geometry
+from gpudtw.jit import inlined, kernel
 
 band_of, columns_on = inlined(geometry.band_of), inlined(geometry.columns_on)
 aside, move_into = inlined(geometry.aside), inlined(geometry.move_into)

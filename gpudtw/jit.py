@@ -7,9 +7,9 @@ from typing import Any
 
 from numba import njit
 
-_FOLDER = Path(__file__).parent
+_BACKENDS = Path(__file__).parent / "backends"
 _SOURCES = b"".join(
-    path.read_bytes() for path in [*sorted(_FOLDER.glob("*.py")), _FOLDER.parent / "functions/geometry.py"]
+    path.read_bytes() for path in [*sorted(_BACKENDS.glob("cpu/*.py")), _BACKENDS / "functions/geometry.py"]
 )
 _DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:12]
 

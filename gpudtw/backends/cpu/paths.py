@@ -59,7 +59,7 @@ class CpuAligner:
 
     def matched_sums(self, crossings: np.ndarray, weights: np.ndarray) -> np.ndarray:
         sums = np.zeros((len(self.x), self.tables.rows, self.x.channels + 1))
-        tracing.add_matches(self.x.lengths, self.owners, fields_of(self.y), crossings, weights, sums)
+        tracing.add_matches(self.x.lengths, self.owners, fields_of(self.y), self.depth, crossings, weights, sums)
         return sums
 
     def fill_table(self, table: np.ndarray, tick: Tick) -> None:

@@ -113,21 +113,31 @@ def trace_strips(n: int, m: int, radius: int, begin: int, moves: Any, i: int, j:
 
 
 @kernel
-def add_matches(x_lengths: Any, owners: Any, y: Any, crossings: Any, weights: Any, sums: Any) -> None:
-    values, starts, channels = y[0].ravel(), y[1], y[0].shape[1]
+def add_matches(
+    x_lengths: Any, owners: Any, y: Any, channels: int | None, crossings: Any, weights: Any, sums: Any
+) -> None:
+    values, starts, depth = y[0].ravel(), y[1], np.uintp(1 if channels is None else channels)
+    run = np.empty(depth)
     for pair in range(len(owners)):
         totals, weight, path = sums[owners[pair]], weights[pair], crossings[pair]
-        for channel in range(channels):
-            origin = starts[pair] * channels + channel
-            for i in range(np.uintp(x_lengths[owners[pair]])):
-                first, last = path[i] + 1 >> 1, path[i + np.uintp(1)] >> 1
-                run, j = np.float64(values[np.uintp(origin + first * channels)]), first
-                while j < last:
-                    j += 1
-                    run += values[np.uintp(origin + j * channels)]
-                totals[i, np.uintp(channel)] += weight * run
-                if channel == 0:
-                    totals[i, np.uintp(channels)] += weight * (last - first + 1)
+        series = values[starts[pair] * np.intp(depth) :]
+        for i in range(np.uintp(x_lengths[owners[pair]])):
+            first, last = np.uintp(path[i] + 1 >> 1), np.uintp(path[i + np.uintp(1)] >> 1)
+            if channels is None:
+                # Most runs are one or two samples long, and too erratic to branch on.
+                total = series[first] + np.float64(last > first) * series[min(first + np.uintp(1), last)]
+                for j in range(first + np.uintp(2), last + np.uintp(1)):
+                    total += series[j]
+                totals[i, 0] += weight * total
+            else:
+                for channel in range(depth):
+                    run[channel] = series[first * depth + channel]
+                for j in range(first + np.uintp(1), last + np.uintp(1)):
+                    for channel in range(depth):
+                        run[channel] += series[j * depth + channel]
+                for channel in range(depth):
+                    totals[i, channel] += weight * run[channel]
+            totals[i, depth] += weight * (np.intp(last - first) + 1)
 
 
 @kernel

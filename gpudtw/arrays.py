@@ -25,6 +25,10 @@ def is_tensor(value: object) -> bool:
     return torch is not None and isinstance(value, torch.Tensor)
 
 
+def is_pandas(value: object) -> bool:
+    return hasattr(type(value), "iloc") and type(value).__module__.startswith("pandas")
+
+
 def is_cupy(value: object) -> bool:
     return hasattr(type(value), "__cuda_array_interface__") and hasattr(value, "get")
 
@@ -73,7 +77,7 @@ def view(value: Any) -> Array:
             return tensor.cpu().numpy()
         # A capsule skips the protocol's handshake between streams: there is only torch's.
         return gpu_library.cupy().from_dlpack(sys.modules["torch"].to_dlpack(tensor))
-    array = np.asarray(value)
+    array = value.to_numpy() if is_pandas(value) else np.asarray(value)  # which is slow on a DataFrame
     if array.dtype == object and hasattr(value, "isna"):
         return value.to_numpy(dtype=object, na_value=np.nan)
     return array

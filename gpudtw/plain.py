@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gpudtw.arrays import is_pandas
 from gpudtw.batch import Batch
 from gpudtw.options import FLOAT32, FLOAT64, Options
 from gpudtw.reading import from_numbers, looks_swapped
@@ -31,7 +32,7 @@ class Side(NamedTuple):
 
 def plain_floats(X: Any) -> np.ndarray | None:
     """A NumPy array or pandas object that is one series, or a collection whose shape needs no remark."""
-    X = X.to_numpy() if type(X) is not np.ndarray and _is_pandas(X) else X  # many times quicker than np.asarray
+    X = X.to_numpy() if type(X) is not np.ndarray and is_pandas(X) else X
     if type(X) is not np.ndarray or X.dtype not in (FLOAT64, FLOAT32) or not 0 < X.nbytes <= ALWAYS_FITS:
         return None
     return X if 0 < X.ndim < 3 or (X.ndim == 3 and _axes_suit(*X.shape[1:])) else None
@@ -47,7 +48,7 @@ def plain_array(value: Any, options: Options) -> np.ndarray | None:
     if type(value) is not np.ndarray:
         if type(value) is list:
             value = from_numbers(value) if len(value) <= MOST_VALUES else None
-        elif _is_pandas(value) and value.size <= MOST_VALUES:
+        elif is_pandas(value) and value.size <= MOST_VALUES:
             value = value.to_numpy()
         if type(value) is not np.ndarray:
             return None
@@ -102,7 +103,3 @@ def even_layout(count: int, length: int, radius: int) -> np.ndarray:
 
 def _axes_suit(steps: int, channels: int) -> bool:
     return channels == 1 or (steps > 1 and not looks_swapped(channels, steps))
-
-
-def _is_pandas(value: Any) -> bool:
-    return hasattr(type(value), "iloc") and type(value).__module__.startswith("pandas")

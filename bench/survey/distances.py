@@ -1,6 +1,7 @@
 """Rows for distances and their matrices."""
 
 from functools import partial
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -58,6 +59,38 @@ def best_rotations(x: np.ndarray, y: np.ndarray, rotations: bool) -> Calls:
     return then(matrices(np.array([np.roll(x, shift) for shift in range(len(x))]), y[None]), np.min)
 
 
+def absolute_matrices(X: np.ndarray, cost: str) -> Calls:
+    from dtaidistance import dtw
+
+    return {"dtaidistance": partial(dtw.distance_matrix, X, use_c=True, use_pruning=False, inner_dist="euclidean")}
+
+
+def amerced_matrices(X: np.ndarray, penalty: float) -> Calls:
+    from aeon.distances import adtw_pairwise_distance
+    from dtaidistance import dtw
+
+    return {
+        "aeon": lambda: np.sqrt(adtw_pairwise_distance(X, warp_penalty=penalty)),
+        "dtaidistance": partial(dtw.distance_matrix, X, use_c=True, use_pruning=False, penalty=penalty**0.5),
+    }
+
+
+def gap(a: np.ndarray, b: np.ndarray) -> float:
+    return abs(a[0] - b[0])
+
+
+def metric_distances(x: np.ndarray, y: np.ndarray, cost: Any) -> Calls:
+    """tslearn gets the same metric built in, which is far quicker for it than the function."""
+    from tslearn.metrics import dtw_path_from_metric
+
+    return {"tslearn": lambda: dtw_path_from_metric(x, y, "cityblock")[1]}
+
+
+def metric_matrices(X: np.ndarray, cost: Any) -> Calls:
+    """The peer computes each pair once, and gpudtw in both orders."""
+    return together([metric_distances(x, y, cost) for x, y in combinations(X, 2)], squareform)
+
+
 def float32(array: np.ndarray) -> Any:
     return array.astype(np.float32)
 
@@ -98,6 +131,10 @@ ROWS = [
         peers=independent_matrices,
         options={"mode": "independent"},
     ),
+    pairwise("pairwise, absolute cost", peers=absolute_matrices, options={"cost": "absolute"}),
+    pairwise("pairwise, penalty", peers=amerced_matrices, options={"penalty": 0.5}),
+    pairwise("pairwise, cost function", peers=metric_matrices, options={"cost": gap}, sizes=[*MATRIX[:2], (30, 256)]),
+    distance("distance, cost function", inputs=two_walks, sizes=PAIR, peers=metric_distances, options={"cost": gap}),
     pairwise("pairwise, lists", given_as=np.ndarray.tolist),
     pairwise("pairwise, DataFrame", given_as=pd.DataFrame),
 ]

@@ -63,6 +63,8 @@ CHECKS: dict[str, tuple[Size, list[Axis]]] = {
     "align": ((3000,), pair(2, 2)),
     "align, radius 1": ((50_000,), pair(1, 1)),
     "align_paired": ((300, 128), EACH_TABLE),
+    "align_costs": ((400,), pair(2, 2)),
+    "pairwise, cost function": ((30, 100), MATRIX),
     "cost_matrix": ((400,), pair(2, 2)),
     "envelope": ((1000, 200), LINEAR),
     "lower_bound": ((200, 200), collection((2, 2), (1, 1))),

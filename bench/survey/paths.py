@@ -46,6 +46,17 @@ def cost_tables(x: np.ndarray, y: np.ndarray, window: int | None = None) -> Call
     return calls
 
 
+def point_costs(length: int) -> tuple[np.ndarray]:
+    x, y = two_walks(length)
+    return ((x[:, None] - y) ** 2,)
+
+
+def precomputed_paths(costs: np.ndarray) -> Calls:
+    from tslearn.metrics import dtw_path_from_metric
+
+    return {"tslearn": lambda: dtw_path_from_metric(costs, metric="precomputed")[0]}
+
+
 def each_path(alignments: list[gpudtw.Alignment]) -> list[np.ndarray]:
     return [alignment.path for alignment in alignments]
 
@@ -61,6 +72,7 @@ ROWS = [
     align("align, one step against many", inputs=query_and_recording, sizes=[(1, 16), (1, 2000), (1, 100_000)]),
     align("align, 100 channels", sizes=WIDE_PAIR),
     Row("align_paired", gpudtw.align_paired, two_collections, PAIRED, paired_paths, batch=True, answer=each_path),
+    Row("align_costs", gpudtw.align_costs, point_costs, TABLE, precomputed_paths, answer=attrgetter("path")),
     Row("cost_matrix", gpudtw.cost_matrix, two_walks, TABLE, cost_tables),
     Row("cost_matrix, radius 1", gpudtw.cost_matrix, two_walks, TABLE, cost_tables, RADIUS_1),
 ]

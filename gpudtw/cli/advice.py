@@ -3,7 +3,7 @@
 import re
 
 _REWORDINGS = {
-    r"NaN may only pad the end of a series\.": "Fill gaps with --interpolate.",
+    r"NaN may only pad the end of a series; interpolate_missing fills gaps\.": "Fill gaps with --interpolate.",
     r"\bset labels to ": "set --labels to ",
     r"^(dtype|device|mode|labels|method|threshold|exclusion|gamma|penalty|weights) must ": r"--\1 must ",
     r"^max_distance must ": "--max-distance must ",

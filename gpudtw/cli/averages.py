@@ -8,9 +8,14 @@ import typer
 
 import gpudtw
 from gpudtw import synthesis
+from gpudtw.arrays import Home
+from gpudtw.centroids import Effort, k_means
 from gpudtw.cli import flags, inputs, saving
 from gpudtw.cli.output import counted, print_json, printable
 from gpudtw.cli.saving import PICTURES, SERIES
+from gpudtw.messages import warn
+from gpudtw.options import Options
+from gpudtw.reading import read_collection
 
 Collection = Annotated[Path, typer.Argument(metavar="X", help="A file of series.")]
 Seed = Annotated[int, typer.Option(min=0, help="Of the random choices.")]
@@ -63,14 +68,17 @@ def cluster(
         raise ValueError(f"-o and --centers both name {output}.")
     X = reader.collection(x)[0]
     saving.check_series_fit(centers, X)
-    model = gpudtw.KMeans(k, gamma=gamma, n_init=starts, random_state=seed, **options).fit(X)
+    job = read_collection(X, "X"), k, Effort(), Options.parse(**options), Home()
+    found = k_means(*job, gamma=gamma, n_init=starts, random_state=seed)
+    if found.warning:
+        warn(found.warning)
     if centers is not None:
-        saving.save_series(centers, model.cluster_centers_)
-    saving.save_picture(plot, lambda _: gpudtw.plot.clusters(X, model.labels_, model.cluster_centers_))
-    sizes, iterations = np.bincount(model.labels_, minlength=k), counted(model.n_iter_, "iteration")
-    summary = f"Inertia {model.inertia_:.6g} after {iterations}; sizes {', '.join(map(str, sizes))}"
-    report = {"inertia": model.inertia_, "n_iter": model.n_iter_, "sizes": sizes}
-    saving.report(report, "labels", model.labels_, output, json, summary)
+        saving.save_series(centers, found.centres)
+    saving.save_picture(plot, lambda _: gpudtw.plot.clusters(X, found.labels, found.centres))
+    sizes, iterations = np.bincount(found.labels, minlength=k), counted(found.iterations, "iteration")
+    summary = f"Inertia {found.inertia:.6g} after {iterations}; sizes {', '.join(map(str, sizes))}"
+    report = {"inertia": found.inertia, "n_iter": found.iterations, "sizes": sizes}
+    saving.report(report, "labels", found.labels, output, json, summary)
 
 
 def synthesize(

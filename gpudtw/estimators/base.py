@@ -80,10 +80,4 @@ def targets(estimator: BaseEstimator, y: Any) -> Any:
 
 
 def class_labels(estimator: BaseEstimator, y: Any, count: int) -> Labels:
-    labels = Labels.read(targets(estimator, y), count)
-    if (
-        labels.classes.dtype.kind in "fc"
-        and not (np.isfinite(labels.classes) & (labels.classes.round() == labels.classes)).all()
-    ):
-        raise ValueError("Unknown label type: continuous. Classes must be discrete; use a regressor for quantities.")
-    return labels
+    return Labels.read(targets(estimator, y), count).discrete()

@@ -1,31 +1,22 @@
 """Estimators that keep averages of their training series: k-means, and the nearest centroid."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 
-from gpudtw import clustering, path_engine, soft_engine
-from gpudtw.arrays import Array, Home, to_host, to_numpy
-from gpudtw.clustering import Geometry
+from gpudtw.arrays import Home, to_numpy
+from gpudtw.centroids import AVERAGE_ITER, MAX_ITER, TOL, Effort, class_centroids, k_means
 from gpudtw.cost import CostOption
 from gpudtw.distances import pairwise
 from gpudtw.estimators.base import SeriesEstimator, class_labels
 from gpudtw.messages import warn
 from gpudtw.neighbors import kneighbors
 from gpudtw.options import Mode, Options, WindowOption, parse_count
-from gpudtw.parameters import parse_random_state, parse_tolerance, parse_weights
-from gpudtw.progress import Progress
-from gpudtw.reading import read_collection
-from gpudtw.refinement import in_callers_cost, in_callers_values
+from gpudtw.parameters import parse_random_state, parse_weights
 from gpudtw.series import Collection
 from gpudtw.soft import soft_pairwise
-from gpudtw.soft_clustering import SoftGeometry
-from gpudtw.softness import parse_gamma
-from gpudtw.units import harmonize
 
 
 class _Centres(SeriesEstimator):
@@ -38,31 +29,16 @@ class _Centres(SeriesEstimator):
     def _distance_options(self) -> dict[str, Any]:
         return {"window": self.window, "mode": self.mode, **self._run_options()}
 
-    def _training_collection(self, X: Any) -> tuple[Collection, Home]:
-        Options.parse(**self._distance_options()).cost.require_default(type(self).__name__)
-        X, x = self._prepared(X)
+    def _training_job(self, X: Any) -> tuple[Collection, Effort, Options, Home]:
+        options = Options.parse(**self._distance_options())
+        options.cost.require_default(type(self).__name__)
+        effort, (X, x) = Effort.parse(self.max_iter, self.average_iter, self.tol), self._prepared(X)
         self.n_features_in_, self.n_channels_ = x.longest, x.channels
-        return x, Home.of(X)
-
-    @contextmanager
-    def _geometry(self, x: Collection, home: Home, runs: int, gamma: float | None = None) -> Iterator[Geometry]:
-        options, tol = Options.parse(**self._distance_options()), parse_tolerance(self.tol)
-        steps = parse_count("average_iter", self.average_iter)
-        passes = runs * min(parse_count("max_iter", self.max_iter), 10) * steps
-        passes *= 1 if gamma is None else int(soft_engine.effort(x.channels))
-        with path_engine.workplace(x, x, len(x), passes, options, home) as place:
-            shared = place, place.hold(x), steps, tol
-            yield Geometry(*shared) if gamma is None else SoftGeometry(*shared, gamma)
+        return x, effort, options, Home.of(X)
 
     def _nearest(self, X: Any, centres: Any) -> tuple[np.ndarray, np.ndarray]:
         distances, indices = map(to_numpy, kneighbors(X, centres, **self._distance_options()))
         return distances[:, 0], indices[:, 0]
-
-
-def _on_host(centres: list[Array], x: Collection) -> Any:
-    """In the caller's units: an array, or a list if their lengths differ."""
-    series = [in_callers_values(np.array(to_host(centre)), x).reshape(-1, *x.shape[1:]) for centre in centres]
-    return np.array(series) if len(set(map(len, series))) == 1 else series
 
 
 class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, _Centres):
@@ -85,9 +61,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, _C
         gamma: float | None = None,
         init: Any = "k-means++",
         n_init: int = 1,
-        max_iter: int = 50,
-        average_iter: int = 10,
-        tol: float = 1e-4,
+        max_iter: int = MAX_ITER,
+        average_iter: int = AVERAGE_ITER,
+        tol: float = TOL,
         random_state: Any = None,
         normalize: bool = False,
         mode: Mode = "dependent",
@@ -113,53 +89,16 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, _C
         return hasattr(self, "cluster_centers_")
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        count, runs = parse_count("n_clusters", self.n_clusters), parse_count("n_init", self.n_init)
-        rng, dtype = parse_random_state(self.random_state), Options.parse(**self._distance_options()).dtype
-        gamma = None if self.gamma is None else parse_gamma(self.gamma)
-        if gamma is not None and self.mode != "dependent":
-            raise ValueError('Soft-DTW has one path for all channels, so gamma needs mode="dependent".')
-        x, home = self._training_collection(X)
-        if count > len(x):
-            raise ValueError(f"{count} clusters were asked for, but X holds {len(x)} series (n_samples={len(x)}).")
-        weights, everyone = parse_weights(sample_weight, len(x), "sample_weight"), np.arange(len(x))
-        shares, best = weights / weights.max(), None
-        with home.entered():
-            given = self._given_centres(count, runs)
-            x, starts = (harmonize if gamma is None else soft_engine.harmonized)(x, given or x, dtype)
-            with (
-                self._geometry(x, home, runs, gamma) as geometry,
-                Progress(runs * self.max_iter, self.progress, "k-means") as bar,
-            ):
-                for _ in range(runs):
-                    if given is None:
-                        run = clustering.seeded(geometry, everyone, shares, count, rng)
-                    else:
-                        centres = list(map(geometry.place.hold(starts).series, range(count)))
-                        run = clustering.started(geometry, everyone, shares, centres)
-                    clustering.converge(geometry, [run], self.max_iter, self.tol, bar.advance)
-                    best = run if best is None or run.inertia < best.inertia else best
-                assert best is not None
-                self.cluster_centers_ = _on_host(best.centres, x)
-        self.labels_, self.n_iter_, self._n_features_out = best.labels, best.iterations, count
+        x, effort, options, home = self._training_job(X)
+        keywords = {name: getattr(self, name) for name in ("gamma", "n_init", "random_state", "init")}
+        found = k_means(x, self.n_clusters, effort, options, home, **keywords, sample_weight=sample_weight)
+        self.cluster_centers_, self.labels_, self.inertia_, self.n_iter_, warning = found
+        self._n_features_out = len(found.centres)
         whole_rows = len(getattr(X, "shape", ())) == 2 and x.lengths.min() == X.shape[1]
         self._table_width = self.n_features_in_ if whole_rows else None
-        self.inertia_ = in_callers_cost(best.inertia, x, weights.max())
-        if empty := len(best.empty()):
-            cause = "X may hold too few series that differ under warping."
-            warn(f"Only {count - empty} of the {count} clusters have members. {cause}", ConvergenceWarning)
+        if warning:
+            warn(warning, ConvergenceWarning)
         return self
-
-    def _given_centres(self, count: int, runs: int) -> Collection | None:
-        if isinstance(self.init, str) and self.init == "k-means++":
-            return None
-        if self.init is None or isinstance(self.init, str):
-            raise ValueError(f'init must be "k-means++" or a collection of centres, got {self.init!r}.')
-        if runs > 1:
-            raise ValueError(f"n_init={runs} would repeat one run, since init gives the centres.")
-        centres = read_collection(self.init, "init")
-        if len(centres) != count:
-            raise ValueError(f"init holds {len(centres)} centres, but n_clusters is {count}.")
-        return centres
 
     def transform(self, X: Any) -> Any:
         """The distance, or the soft-DTW value, from each series to each centre."""
@@ -210,9 +149,9 @@ class NearestCentroid(ClassifierMixin, _Centres):
         n_centroids: int = 1,
         *,
         window: WindowOption = None,
-        max_iter: int = 50,
-        average_iter: int = 10,
-        tol: float = 1e-4,
+        max_iter: int = MAX_ITER,
+        average_iter: int = AVERAGE_ITER,
+        tol: float = TOL,
         random_state: Any = None,
         normalize: bool = False,
         mode: Mode = "dependent",
@@ -234,23 +173,10 @@ class NearestCentroid(ClassifierMixin, _Centres):
 
     def fit(self, X: Any, y: Any) -> Self:
         count, rng = parse_count("n_centroids", self.n_centroids), parse_random_state(self.random_state)
-        dtype = Options.parse(**self._distance_options()).dtype
-        x, home = self._training_collection(X)
+        x, effort, options, home = self._training_job(X)
         labels = class_labels(self, y, len(x))
-        with home.entered():
-            x = harmonize(x, x, dtype)[0]
-            with (
-                self._geometry(x, home, 1) as geometry,
-                Progress(len(labels.classes) * self.max_iter, self.progress, "Centroids") as bar,
-            ):
-                classes = [
-                    clustering.seeded(geometry, members, np.ones(len(members)), min(count, len(members)), rng)
-                    for members in labels.groups()
-                ]
-                clustering.converge(geometry, classes, self.max_iter, self.tol, bar.advance)
-                self.centroids_ = _on_host([centre for one in classes for centre in one.centres], x)
-        self.classes_, self.n_iter_ = labels.classes, max(one.iterations for one in classes)
-        self.centroid_labels_ = np.repeat(labels.classes, [len(one.centres) for one in classes])
+        self.centroids_, sizes, self.n_iter_ = class_centroids(x, labels.groups(), count, rng, effort, options, home)
+        self.classes_, self.centroid_labels_ = labels.classes, np.repeat(labels.classes, sizes)
         return self
 
     def predict(self, X: Any) -> np.ndarray:

@@ -24,6 +24,7 @@ from gpudtw.backends.cpu.vectors import (
     store_run,
     transpose_in,
 )
+from gpudtw.backends.cpu.zscores import standardize_lanes
 from gpudtw.jit import inlined, kernel
 
 CHECK_EVERY = 6  # terms of a bound
@@ -122,7 +123,7 @@ def costs(
                 offsets[lane] = channel * planes.shape[1] + starts[min(first + lane, len(starts) - 1)]
             _gather(planes, offsets, line)
             if normalize:
-                _standardize(line, room)
+                standardize_lanes(line, room)
             for step in range(length):
                 store(samples, step * depth + channel, load(line, step))
         _fill_ceilings(samples, envelope, cutoff, ceilings)
@@ -143,35 +144,6 @@ def _gather(planes: Any, offsets: Any, line: Any) -> None:
         for step in range(length):
             for lane in range(len(offsets)):
                 line[step, lane] = planes.flat[offsets[lane] + step]
-
-
-@inlined
-def _standardize(line: Any, room: Any) -> None:
-    """`zscores.standardize` on vectors, step for step, so that a stretch equal to the query is at distance 0."""
-    length, zero = len(line), splat(line, 0)
-    least = zero
-    for step in range(length):
-        least = smaller(least, smaller(load(line, step), zero - load(line, step)))
-    store(room, 0, least)
-    for lane in range(lanes_of(line)):
-        room[0, lane] = (
-            1.0 if 1e-100 < -room[0, lane] < 1e100 else math.ldexp(1.0, min(-math.frexp(room[0, lane])[1], 1000))
-        )
-    scale = load(room, 0)
-    origin, mean, variance = load(line, 0) * scale, zero, zero
-    for step in range(length):
-        mean = mean + (load(line, step) * scale - origin)
-    mean = mean / splat(line, length)
-    for step in range(length):
-        deviation = load(line, step) * scale - origin - mean
-        store(line, step, deviation)
-        variance = variance + deviation * deviation
-    store(room, 0, variance)
-    for lane in range(lanes_of(line)):
-        room[0, lane] = math.sqrt(length / room[0, lane]) if room[0, lane] > 0 else 0.0
-    factor = load(room, 0)
-    for step in range(length):
-        store(line, step, load(line, step) * factor)
 
 
 @inlined

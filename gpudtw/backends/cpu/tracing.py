@@ -124,9 +124,9 @@ def add_matches(
         for i in range(np.uintp(x_lengths[owners[pair]])):
             first, last = np.uintp(path[i] + 1 >> 1), np.uintp(path[i + np.uintp(1)] >> 1)
             if channels is None:
-                # Most runs are one or two samples long, and too erratic to branch on.
-                total = series[first] + np.float64(last > first) * series[min(first + np.uintp(1), last)]
-                for j in range(first + np.uintp(2), last + np.uintp(1)):
+                total, j = np.float64(series[first]), first
+                while j < last:
+                    j += np.uintp(1)
                     total += series[j]
                 totals[i, 0] += weight * total
             else:

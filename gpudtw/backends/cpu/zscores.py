@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gpudtw.backends.cpu.stretches import _standardize as standardize_lanes
-from gpudtw.backends.cpu.vectors import lanes_of, scratch
+from gpudtw.backends.cpu.vectors import lanes_of, load, scratch, smaller, splat, store
 from gpudtw.jit import inlined, kernel
 
 # A sum of squares between these has neither overflowed, nor lost anything to underflow.
@@ -89,3 +88,32 @@ def _moments(values: Any, length: int, first: int, stride: int, scale: float) ->
     for step in range(length):
         squares += (values[np.uintp(first + step * stride)] * scale - origin - mean) ** 2
     return origin, mean, squares
+
+
+@inlined
+def standardize_lanes(line: Any, room: Any) -> None:
+    """`standardize` on vectors, step for step, so that a stretch equal to the query is at distance 0."""
+    length, zero = len(line), splat(line, 0)
+    least = zero
+    for step in range(length):
+        least = smaller(least, smaller(load(line, step), zero - load(line, step)))
+    store(room, 0, least)
+    for lane in range(lanes_of(line)):
+        room[0, lane] = (
+            1.0 if 1e-100 < -room[0, lane] < 1e100 else math.ldexp(1.0, min(-math.frexp(room[0, lane])[1], 1000))
+        )
+    scale = load(room, 0)
+    origin, mean, variance = load(line, 0) * scale, zero, zero
+    for step in range(length):
+        mean = mean + (load(line, step) * scale - origin)
+    mean = mean / splat(line, length)
+    for step in range(length):
+        deviation = load(line, step) * scale - origin - mean
+        store(line, step, deviation)
+        variance = variance + deviation * deviation
+    store(room, 0, variance)
+    for lane in range(lanes_of(line)):
+        room[0, lane] = math.sqrt(length / room[0, lane]) if room[0, lane] > 0 else 0.0
+    factor = load(room, 0)
+    for step in range(length):
+        store(line, step, load(line, step) * factor)

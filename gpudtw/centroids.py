@@ -1,0 +1,134 @@
+"""The centres of k-means and of classes, in the caller's units. It needs no scikit-learn, which is slow to import."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpudtw import clustering, path_engine, soft_engine
+from gpudtw.arrays import Array, Home, to_host
+from gpudtw.clustering import Geometry
+from gpudtw.options import Options, parse_count
+from gpudtw.parameters import parse_random_state, parse_tolerance, parse_weights
+from gpudtw.progress import Progress
+from gpudtw.reading import read_collection
+from gpudtw.refinement import in_callers_cost, in_callers_values
+from gpudtw.series import Collection
+from gpudtw.soft_clustering import SoftGeometry
+from gpudtw.softness import parse_gamma
+from gpudtw.units import harmonize
+
+MAX_ITER, AVERAGE_ITER, TOL = 50, 10, 1e-4
+
+
+class Effort(NamedTuple):
+    max_iter: int = MAX_ITER
+    average_iter: int = AVERAGE_ITER
+    tol: float = TOL
+
+    @staticmethod
+    def parse(max_iter: Any, average_iter: Any, tol: Any) -> "Effort":
+        return Effort(
+            parse_count("max_iter", max_iter), parse_count("average_iter", average_iter), parse_tolerance(tol)
+        )
+
+
+class Clusters(NamedTuple):
+    centres: Any
+    labels: np.ndarray
+    inertia: float
+    iterations: int
+    warning: str | None
+
+
+def k_means(
+    x: Collection,
+    n_clusters: Any,
+    effort: Effort,
+    options: Options,
+    home: Home,
+    *,
+    gamma: Any,
+    n_init: Any,
+    random_state: Any,
+    init: Any = "k-means++",
+    sample_weight: Any = None,
+) -> Clusters:
+    """The keywords are those of `gpudtw.KMeans`."""
+    count, runs = parse_count("n_clusters", n_clusters), parse_count("n_init", n_init)
+    rng, gamma = parse_random_state(random_state), None if gamma is None else parse_gamma(gamma)
+    if gamma is not None and options.independent:
+        raise ValueError('Soft-DTW has one path for all channels, so gamma needs mode="dependent".')
+    if count > len(x):
+        raise ValueError(f"{count} clusters were asked for, but X holds {len(x)} series (n_samples={len(x)}).")
+    weights, everyone = parse_weights(sample_weight, len(x), "sample_weight"), np.arange(len(x))
+    shares, best = weights / weights.max(), None
+    with home.entered():
+        given = _given_centres(init, count, runs)
+        x, starts = (harmonize if gamma is None else soft_engine.harmonized)(x, given or x, options.dtype)
+        with (
+            _geometry(x, effort, options, home, runs, gamma) as geometry,
+            Progress(runs * effort.max_iter, options.progress, "k-means") as bar,
+        ):
+            for _ in range(runs):
+                if given is None:
+                    run = clustering.seeded(geometry, everyone, shares, count, rng)
+                else:
+                    centres = list(map(geometry.place.hold(starts).series, range(count)))
+                    run = clustering.started(geometry, everyone, shares, centres)
+                clustering.converge(geometry, [run], effort.max_iter, effort.tol, bar.advance)
+                best = run if best is None or run.inertia < best.inertia else best
+            assert best is not None
+            centres = _on_host(best.centres, x)
+    warning = None
+    if empty := len(best.empty()):
+        cause = "X may hold too few series that differ under warping."
+        warning = f"Only {count - empty} of the {count} clusters have members. {cause}"
+    return Clusters(centres, best.labels, in_callers_cost(best.inertia, x, weights.max()), best.iterations, warning)
+
+
+def class_centroids(
+    x: Collection, groups: list[np.ndarray], count: int, rng: Any, effort: Effort, options: Options, home: Home
+) -> tuple[Any, list[int], int]:
+    """Up to `count` centres for each group of series, how many each has, and the most iterations of any."""
+    with home.entered():
+        x = harmonize(x, x, options.dtype)[0]
+        with (
+            _geometry(x, effort, options, home, 1) as geometry,
+            Progress(len(groups) * effort.max_iter, options.progress, "Centroids") as bar,
+        ):
+            runs = [clustering.seeded(geometry, own, np.ones(len(own)), min(count, len(own)), rng) for own in groups]
+            clustering.converge(geometry, runs, effort.max_iter, effort.tol, bar.advance)
+            centres = _on_host([centre for run in runs for centre in run.centres], x)
+    return centres, [len(run.centres) for run in runs], max(run.iterations for run in runs)
+
+
+def _given_centres(init: Any, count: int, runs: int) -> Collection | None:
+    if isinstance(init, str) and init == "k-means++":
+        return None
+    if init is None or isinstance(init, str):
+        raise ValueError(f'init must be "k-means++" or a collection of centres, got {init!r}.')
+    if runs > 1:
+        raise ValueError(f"n_init={runs} would repeat one run, since init gives the centres.")
+    centres = read_collection(init, "init")
+    if len(centres) != count:
+        raise ValueError(f"init holds {len(centres)} centres, but n_clusters is {count}.")
+    return centres
+
+
+@contextmanager
+def _geometry(
+    x: Collection, effort: Effort, options: Options, home: Home, runs: int, gamma: float | None = None
+) -> Iterator[Geometry]:
+    passes = runs * min(effort.max_iter, 10) * effort.average_iter
+    passes *= 1 if gamma is None else int(soft_engine.effort(x.channels))
+    with path_engine.workplace(x, x, len(x), passes, options, home) as place:
+        shared = place, place.hold(x), effort.average_iter, effort.tol
+        yield Geometry(*shared) if gamma is None else SoftGeometry(*shared, gamma)
+
+
+def _on_host(centres: list[Array], x: Collection) -> Any:
+    """In the caller's units: an array, or a list if their lengths differ."""
+    series = [in_callers_values(np.array(to_host(centre)), x).reshape(-1, *x.shape[1:]) for centre in centres]
+    return np.array(series) if len(set(map(len, series))) == 1 else series

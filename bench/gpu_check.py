@@ -34,6 +34,7 @@ class Stage(NamedTuple):
 
 def stages(host: bool) -> Iterator[Stage]:
     pytest = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "--tb=short"]
+    pytest.append("--continue-on-collection-errors")  # a library that this machine lacks must not stop the rest
     if host:
         yield Stage("tests", [*pytest, "tests/test_contract.py", "-k", "euclidean and host-cuda"], 100, {})
     else:

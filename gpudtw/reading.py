@@ -196,9 +196,8 @@ def _trim(collection: Collection, block: Array, first: int, single: bool) -> flo
             raise ValueError(f"{where} is empty: it holds only NaN.")
         position = int(broken[index].argmax())
         if bool(xp.isnan(block[index, position]).any()):
-            raise ValueError(
-                f"{where} has NaN at position {position}. NaN may only pad the end of a series; interpolate_missing fills gaps."
-            )
+            advice = "NaN may only pad the end of a series; interpolate_missing fills gaps."
+            raise ValueError(f"{where} has NaN at position {position}. {advice}")
         raise ValueError(f"{where} has an infinite value at position {position}.")
     collection.lengths[first : first + len(block)] = to_host(lengths)
     return float(xp.nanmax(abs(block)))

@@ -17,7 +17,7 @@
       T unit, int multiprocessors, int group_size, int seam_size, T *seams, int height, int stacks,            \
       T *borders, int first, int count
 #define SOFT_ARGUMENTS                                                                                         \
-  Job<T>{x_samples, x_entries, y_samples, y_entries, channels, layout, y_count, pair_count, {}, {}, values},   \
+  Job<T>{x_samples, x_entries, y_samples, y_entries, channels, 0, layout, y_count, pair_count, {}, {}, values}, \
       Side{x_entries, x_stride, x_length, x_radius}, x_span, Side{y_entries, y_stride, y_length, y_radius},    \
       y_span, Softness<T>{sharpness, unit}, multiprocessors, group_size, seam_size, seams, height, stacks,     \
       borders, first, count

@@ -10,7 +10,8 @@ from hypothesis import given, settings, strategies
 import gpudtw
 from gpudtw import cascade
 from gpudtw.arrays import Home, to_host
-from gpudtw.backends import CPU, cpu
+from gpudtw.backends import CPU
+from gpudtw.backends.cpu import costs as cpu
 from gpudtw.backends.cuda import CudaBackend, plans
 from gpudtw.backends.protocol import TileLimits
 from gpudtw.batch import Layout

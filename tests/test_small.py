@@ -49,7 +49,7 @@ def outcome(call, *inputs, **options):
     def described(value):
         if isinstance(value, list | tuple | dict):
             return type(value), [described(item) for item in (value.values() if isinstance(value, dict) else value)]
-        return type(value), np.asarray(value).dtype, np.asarray(value).tolist()
+        return type(value), np.asarray(value).dtype, repr(np.asarray(value).tolist())
 
     try:
         return described(call(*inputs, **options))

@@ -6,7 +6,8 @@ from hypothesis import given, strategies
 
 import gpudtw
 from gpudtw import tiles
-from gpudtw.backends import CPU, cpu
+from gpudtw.backends import CPU
+from gpudtw.backends.cpu import costs as cpu
 from gpudtw.backends.protocol import Form, TileLimits
 from gpudtw.batch import Layout
 from gpudtw.options import NO_WINDOW
@@ -58,7 +59,7 @@ def test_no_bit_depends_on_tiles_threads_or_kernel(monkeypatch, dtype, channels,
 @pytest.mark.parametrize("dtype", PRECISIONS)
 def test_a_long_pair_crosses_strips_and_calls(monkeypatch, dtype, window):
     monkeypatch.setattr(cpu, "CELLS_BETWEEN_TICKS", 1)
-    monkeypatch.setattr(cpu, "SMALL_PAIR_CELLS", 0)
+    monkeypatch.setattr("gpudtw.small.MOST_PAIR_CELLS", 0)
     x, y = shifted_ramps(5000, [0, 2500 if window is None else window + 1], dtype)
     for pair in ((x, y), (y, x), (x[:4321], y)):
         assert_close(gpudtw.distance(*pair, window=window, device="cpu"), reference.distance(*pair, window), dtype)
@@ -66,7 +67,7 @@ def test_a_long_pair_crosses_strips_and_calls(monkeypatch, dtype, window):
 
 def test_a_self_matrix_computes_each_pair_once(monkeypatch):
     computed, listed_costs = [], cpu.batched.listed_costs
-    monkeypatch.setattr(cpu.batched, "listed_costs", lambda *args: computed.append(len(args[3])) or listed_costs(*args))
+    monkeypatch.setattr(cpu.batched, "listed_costs", lambda *args: computed.append(len(args[4])) or listed_costs(*args))
     gpudtw.pairwise(stack(700, 8), device="cpu")
     assert sum(computed) == 700 * 699 // 2
 

@@ -132,9 +132,9 @@ def add_matches(
             else:
                 for channel in range(depth):
                     run[channel] = series[first * depth + channel]
-                for j in range(first + np.uintp(1), last + np.uintp(1)):
+                for step in range(first + np.uintp(1), last + np.uintp(1)):
                     for channel in range(depth):
-                        run[channel] += series[j * depth + channel]
+                        run[channel] += series[step * depth + channel]
                 for channel in range(depth):
                     totals[i, channel] += weight * run[channel]
             totals[i, depth] += weight * (np.intp(last - first) + 1)

@@ -98,11 +98,3 @@ def pairs(x: np.ndarray, y: np.ndarray, window: int | None = None) -> Calls:
     if x.ndim == 1:
         calls["wildboar"] = partial(pairwise_distance, x, y, **wildboar_options(window, len(x)))
     return calls
-
-
-def matrix(library: str, X: Any, radius: int | None) -> Callable[[], Any] | None:
-    return matrices(X, window=radius).get(library)
-
-
-def pair(library: str, x: np.ndarray, y: np.ndarray, radius: int | None) -> Callable[[], Any]:
-    return pairs(x, y, radius)[library]

@@ -57,7 +57,7 @@ def test_matrix(race, case, library):
         ours(X[:40])
     else:
         X = X[: 2 + int(math.sqrt(2 * PEER_CELLS / length**2 / (1 + channels / 8)))]
-        call = peers.matrix(library, X, radius_of(window, length))
+        call = peers.matrices(X, window=radius_of(window, length)).get(library)
         if call is None:
             pytest.skip(f"{library} cannot compute this")
         np.testing.assert_allclose(ours(X), call(), rtol=1e-4 if dtype == "float32" else 1e-10)
@@ -71,7 +71,7 @@ def test_pair(race, case, library):
     x, y = random_walks(2, length)
     call = ours = partial(gpudtw.distance, x, y, window=window, device="cpu")
     if library != "gpudtw":
-        call = peers.pair(library, x, y, radius_of(window, length))
+        call = peers.pairs(x, y, radius_of(window, length))[library]
     np.testing.assert_allclose(call(), ours(), rtol=1e-10)
     race(case, library, call, cells_within([length] * 2, window), target, scales)
 

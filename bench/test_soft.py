@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import gpudtw
-from bench.peers import channels_first
+from bench.survey.soft import soft_matrices
 from bench.workloads import random_walks
 
 PEER_CELLS = 1.5e6  # about a twentieth of a second
@@ -36,16 +36,6 @@ LOSSES = {
 }
 
 
-def peer_matrix(library, X, Y):
-    if library == "aeon":
-        from aeon.distances import soft_dtw_pairwise_distance
-
-        return partial(soft_dtw_pairwise_distance, channels_first(X), channels_first(Y))
-    from tslearn.metrics import cdist_soft_dtw
-
-    return partial(cdist_soft_dtw, X, Y)
-
-
 @pytest.mark.parametrize("library", ["gpudtw", "aeon", "tslearn"])
 @pytest.mark.parametrize("case", MATRICES)
 def test_matrix(race, case, library):
@@ -58,9 +48,8 @@ def test_matrix(race, case, library):
     else:
         side = min(30, math.ceil(math.sqrt(PEER_CELLS) / length))
         X, Y = X[:side], Y[:side]
-        call, tolerance = peer_matrix(library, X, Y), 1e-4 if dtype == "float32" else 1e-9
-        sign = np.abs if library == "aeon" else np.asarray  # aeon drops it
-        np.testing.assert_allclose(sign(ours(X, Y)), call(), rtol=tolerance, atol=tolerance)
+        call, tolerance = soft_matrices(X, Y)[library], 1e-4 if dtype == "float32" else 1e-9
+        np.testing.assert_allclose(abs(ours(X, Y)), call(), rtol=tolerance, atol=tolerance)
     race(case, library, call, len(X) * len(Y) * length**2, target)
 
 

@@ -54,29 +54,30 @@ def medoids(X: np.ndarray) -> Calls:
     return then(matrices(X), most_central)
 
 
-def k_means(X: np.ndarray, y: np.ndarray, **options: Any) -> np.ndarray:
-    model = gpudtw.KMeans(CLUSTERS, init=X[:CLUSTERS], max_iter=ROUNDS, average_iter=STEPS, tol=0, **options)
+def k_means(X: np.ndarray, y: Any, count: int = CLUSTERS, **options: Any) -> np.ndarray:
+    model = gpudtw.KMeans(count, init=X[:count], max_iter=ROUNDS, average_iter=STEPS, tol=0, **options)
     return model.fit(X).cluster_centers_
 
 
-def centres(X: np.ndarray, y: np.ndarray) -> Calls:
+def centres(X: np.ndarray, y: Any, count: int = CLUSTERS) -> Calls:
     from aeon.clustering import TimeSeriesKMeans
     from dtaidistance.clustering.kmeans import KMeans
     from tslearn.clustering import kmeans
 
-    starts = X[:CLUSTERS]
+    starts = X[:count]
 
     def aeon() -> Any:
         limits = {"max_iter": ROUNDS + 1, "tol": 0, "average_params": {"max_iters": STEPS, "tol": 0}}
-        return TimeSeriesKMeans(CLUSTERS, starts[:, None], "dtw", n_init=1, **limits).fit(X[:, None])
+        return TimeSeriesKMeans(count, starts[:, None], "dtw", n_init=1, **limits).fit(X[:, None]).cluster_centers_
 
     def dtaidistance() -> Any:
-        model = KMeans(CLUSTERS, ROUNDS, STEPS, thr=0, dists_options={"use_c": True}, show_progress=False)
+        model = KMeans(count, ROUNDS, STEPS, thr=0, dists_options={"use_c": True}, show_progress=False)
         model.kmeansplusplus_centers = lambda _: list(starts)  # it has no option for the starts
-        return model.fit(X, use_parallel=False)
+        model.fit(X, use_parallel=False)
+        return model.means
 
     def tslearn() -> np.ndarray:
-        model = kmeans.TimeSeriesKMeans(CLUSTERS, max_iter=ROUNDS, tol=0, metric="dtw", init=starts[:, :, None])
+        model = kmeans.TimeSeriesKMeans(count, max_iter=ROUNDS, tol=0, metric="dtw", init=starts[:, :, None])
         limited = partial(kmeans.dtw_barycenter_averaging_petitjean, max_iter=STEPS, tol=0)
         with mock.patch.object(kmeans, "dtw_barycenter_averaging_petitjean", limited):  # it passes no limit on
             return model.fit(X).cluster_centers_

@@ -7,8 +7,9 @@ from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
 import gpudtw
 from bench.peers import Calls
+from bench.survey.distances import LONG_AMONG_SHORT
 from bench.survey.row import Row
-from bench.workloads import one_collection, two_collections
+from bench.workloads import one_collection, one_long_among_short, two_collections
 
 
 def scipy_envelope(X: np.ndarray, window: int) -> tuple[np.ndarray, ...]:
@@ -44,5 +45,6 @@ ROWS = [
     ),
     # dtaidistance's upper envelope is never below 0, so its bound is looser.
     lower_bound("lower_bound", peers=keogh_bounds, options=RADIUS_10, unchecked=["dtaidistance"]),
+    lower_bound("lower_bound, one long among short", inputs=one_long_among_short, sizes=LONG_AMONG_SHORT),
     *(lower_bound(f"lower_bound, {name}", options={"method": name, **RADIUS_10}) for name in ("kim", "yi", "improved")),
 ]

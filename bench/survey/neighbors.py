@@ -127,6 +127,7 @@ ROWS = [
     kneighbors("kneighbors", options=RADIUS_10),
     kneighbors("kneighbors, no band", sizes=[(2, 8, 16), (10, 100, 100), (10, 200, 256)]),
     kneighbors("kneighbors, k = 5", options={"k": 5, **RADIUS_10}),
+    kneighbors("kneighbors, k = 100", sizes=[(2, 100, 16), *SEARCH[1:]], options={"k": 100, **RADIUS_10}),
     kneighbors("kneighbors, white noise", inputs=white_noise, options=RADIUS_10),
     kneighbors("kneighbors, radius 1", inputs=one_collection, sizes=NARROW_MATRIX, options=RADIUS_1),
     kneighbors("kneighbors, 1 x N", sizes=[(1, 4, 16), (1, 2000, 100), (1, 20_000, 256)], options=RADIUS_10),

@@ -50,7 +50,9 @@ template <int COLUMNS> struct MoveLog {
   unsigned words[ROWS];
 
   template <int VARIANT> DEVICE float best(int r, int c, float diagonal, float up, float left, float penalty) {
-    const float lowest = cheapest<VARIANT>(diagonal, up, left, penalty);
+    // Unlike `cheapest`, this keeps no penalised copy of a cell, for which there are no registers here.
+    const float aside = least(up, left, left) + penalty;
+    const float lowest = VARIANT & PENALISED ? least(diagonal, aside, aside) : least(diagonal, up, left);
     words[r] = append_less(append_less(c ? words[r] : 0, lowest, diagonal), left, up);
     return lowest;
   }

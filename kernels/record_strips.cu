@@ -1,10 +1,10 @@
 // Many pairs: a group of lanes sweeps the strips of one pair, and keeps every cell's move.
-// The size of a group is a power of two. Unless it is held to five blocks (three with a penalty), the
-// float32 kernel puts off its bits and takes twice the registers.
+// The size of a group is a power of two. Unless it is held to four or five blocks, the float32 kernel puts off
+// its bits and takes twice the registers.
 #include "logs.cuh"
 
 template <typename T, int COLUMNS, bool MULTICHANNEL, int VARIANT>
-__global__ void __launch_bounds__(BLOCK, sizeof(T) == 4 && !MULTICHANNEL ? (VARIANT & PENALISED ? 3 : 5) : 1)
+__global__ void __launch_bounds__(BLOCK, sizeof(T) == 4 && !MULTICHANNEL ? (VARIANT & PENALISED ? 4 : 5) : 1)
     record_strips(OWNED_PARAMETERS, int group_size, int strip_count, T* rings, int ring_size,
                   MoveTile<COLUMNS>* __restrict__ moves, int steps) {
   const Group group(group_size);

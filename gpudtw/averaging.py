@@ -65,11 +65,12 @@ def dba(
     """
     options = Options.parse(window, mode, dtype, device, n_jobs, progress, cost, penalty)
     options.cost.require_default("DBA")
-    max_iter, tol, rng = (
-        parse_count("max_iter", max_iter, or_zero=True),
-        parse_tolerance(tol),
-        parse_random_state(random_state),
-    )
+    max_iter, tol = parse_count("max_iter", max_iter, or_zero=True), parse_tolerance(tol)
+    if weights is None and type(random_state) is int and random_state >= 0:
+        first = _small_medoid(X, options) if isinstance(init, str) and init == "medoid" else init
+        if quick := small.average(X, first, max_iter, tol, options):
+            return Average(*quick)
+    rng = parse_random_state(random_state)
     from_medoid = isinstance(init, str)
     if init is None or (from_medoid and init != "medoid"):
         raise ValueError(f'init must be "medoid" or a series, got {init!r}.')
@@ -160,6 +161,12 @@ def _most_central(candidates: Collection, x: Collection, shares: np.ndarray, opt
 
     engine.compute(candidates, x, Layout.TRIANGLE if within else Layout.RECTANGLE, options, home, add)
     return _least(totals)
+
+
+def _small_medoid(X: Any, options: Options) -> Any:
+    if type(X) not in (list, np.ndarray) or (matrix := small.matrix(X, None, options)) is None:
+        return None
+    return X[_least((matrix.astype(FLOAT64) ** 2).sum(axis=1))] if len(X) <= MEDOID_CANDIDATES else None
 
 
 def _least(totals: np.ndarray) -> int:

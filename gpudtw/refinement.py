@@ -151,8 +151,7 @@ class _Round:
             part = self.parts[number]
             if self.aligners[number] is None:
                 self.aligners[number] = self.place.aligner(self.x, self.owners, self.y, part)
-            costs[number], crossings = self.aligners[number].paths(tick)
-            sums[number] = self.aligners[number].matched_sums(crossings, self.weights[part.pairs])
+            costs[number], sums[number] = self.aligners[number].matched_sums(self.weights[part.pairs], tick)
 
         share = len(self.collection) / len(self.y)
         self.place.run(work, len(self.parts), lambda pairs: advance(pairs * share))

@@ -22,6 +22,7 @@ from gpudtw.reading import looks_swapped
 
 MOST_VECTOR_CELLS = 1 << 19  # beyond this, pruning and threads repay their set-up
 MOST_PAIR_CELLS = 1 << 26  # still quick to heed Ctrl-C
+MOST_ITERATIONS = 300  # likewise
 MOST_TABLE_CELLS = 1 << 20
 MOST_LANE_PATH_CELLS = 1 << 12  # beyond this, one path is quicker along anti-diagonals
 MOST_ENVELOPE_VALUES = 1 << 15
@@ -117,6 +118,21 @@ def nearest(X: Any, Y: Any, k: int, options: Options) -> tuple[np.ndarray, np.nd
     if distances is None or k > distances.shape[1] - (Y is None):
         return None
     return kernels.least_in_rows(distances, k, Y is None)
+
+
+def average(X: Any, start: Any, max_iter: int, tol: float, options: Options) -> tuple[np.ndarray, float, int] | None:
+    """Unweighted DBA, from a series."""
+    if options.independent or max_iter > MOST_ITERATIONS or (start := plain_array(start, options)) is None:
+        return None
+    if not 0 < start.ndim < 3 or (job := _job(start[None], X, Layout.RECTANGLE, options)) is None:
+        return None
+    x, y, channels = job
+    order = y.layout if y.shortest == y.longest else y.layout.take(y.layout[1].argsort(kind="stable"), axis=1)
+    longest = max(x.longest, y.longest)
+    band = 2 * (options.window.radius(longest) + longest - min(x.longest, y.shortest)) + 1
+    series, cost, iterations = kernels.average(*x[:2], y.values, order, channels, band, max_iter, tol)
+    flat = (np.ndim(X[0]) + 1 if type(X) is list else X.ndim) == 2
+    return (series[:, 0] if flat else series, cost, iterations) if cost < math.inf else None
 
 
 def batches(X: Any, Y: Any, options: Options, effort: float) -> tuple[Batch, Batch] | None:

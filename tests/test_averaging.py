@@ -228,3 +228,13 @@ def test_tensors_give_tensors():
     torch = pytest.importorskip("torch")
     X = stack(4, 10, dtype=np.float32)
     assert torch.equal(gpudtw.dba(torch.tensor(X)).series, torch.tensor(gpudtw.dba(X).series))
+
+
+@pytest.mark.parametrize("window", [0, 1, 5])
+@pytest.mark.parametrize("ragged", [False, True])
+def test_a_narrow_band_is_summed_across_lanes(window, ragged):
+    rng = np.random.default_rng(window)
+    X = [rng.integers(0, 4, 30 - ragged * (number % 3)) / 4 for number in range(37)]
+    weights = rng.uniform(0.1, 1, len(X))
+    found = gpudtw.dba(X, weights=weights, init=X[1], max_iter=1, window=window, device="cpu")
+    assert_close(found.series, reference_paths.dba_step(X[1], X, weights, window)[:, 0])

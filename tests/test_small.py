@@ -39,6 +39,9 @@ CALLS = {
 DEFAULT_COST_CALLS = {
     "envelope": lambda X, Y, window=2, **_: (gpudtw.envelope(X, window=window), gpudtw.envelope(X[0], window=window)),
     "soft": lambda X, Y, window=None, **_: [gpudtw.soft_pairwise(X, other, window=window) for other in (None, Y)],
+    "dba": lambda X, Y, window=None, mode="dependent", **_: [
+        gpudtw.dba(X, window=window, mode=mode, **start) for start in ({}, {"init": Y[0], "max_iter": 3, "tol": 0})
+    ],
     "search": lambda X, Y, window=None, **_: gpudtw.search(X[0][:3], Y[0], k=2, window=window),
 }
 CALLS |= DEFAULT_COST_CALLS | {method: partial(gpudtw.lower_bound, method=method) for method in METHODS}

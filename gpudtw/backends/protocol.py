@@ -58,10 +58,10 @@ class Aligner(Protocol):
 
     def paths(self, tick: Tick) -> Paths: ...
 
-    def matched_sums(self, crossings: Array, weights: Array) -> Array:
-        """For each step of each x, the weighted sum of the samples that it matches, then of their number.
+    def matched_sums(self, weights: Array, tick: Tick) -> tuple[Array, Array]:
+        """The costs, and for each step of each x the weighted sum of the samples that it matches, then of their number.
 
-        The result is float64, (len(x), the most rows, channels + 1), and is summed in a fixed order.
+        The sums are float64, (len(x), the most rows, channels + 1), and are taken in a fixed order.
         """
 
     def fill_table(self, table: Array, tick: Tick) -> None:

@@ -42,6 +42,35 @@ def log_column(_: Any, row: Any, j: Any, before: Any, after: Any, variant: Any) 
     return types.void(row, types.intp, before, after, variant), emit
 
 
+@intrinsic
+def follow_moves(_: Any, moves: Any, place: Any, shift: Any, j: Any, samples: Any, walk: Any) -> Any:
+    """One cell of a traceback, whose moves are bits of the vector at `place`, for the lanes that are at column j.
+
+    `walk` is each lane's column, its column in the row above, and the sum and number of this row's samples.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        here, above, total, count = cgutils.unpack_tuple(builder, args[5])
+        lanes, one = here.type.count, here.type([1] * here.type.count)
+        packed = ir.VectorType(ir.IntType(8), lanes)
+        data = builder.bitcast(context.make_array(moves)(context, builder, args[0]).data, packed.as_pointer())
+        bits, mask = builder.load(builder.gep(data, [args[1]]), align=1), builder.shl(args[2].type(1), args[2])
+        low, high = (emit_splat(builder, bit, lanes) for bit in (mask, builder.add(mask, mask)))
+        left, aside = (builder.icmp_unsigned("!=", builder.and_(bits, bit), packed(None)) for bit in (low, high))
+        column = emit_splat(builder, args[3], lanes)
+        arrived, earlier = builder.fcmp_ordered("==", here, column), builder.fsub(column, one)
+        after = (
+            builder.select(builder.and_(left, aside), earlier, column),
+            builder.select(aside, column, earlier),
+            builder.fadd(total, args[4]),
+            builder.fadd(count, one),
+        )
+        chosen = [builder.select(arrived, *both) for both in zip(after, (here, above, total, count), strict=True)]
+        return context.make_tuple(builder, walk, chosen)
+
+    return walk(moves, types.intp, types.uint8, samples.dtype, samples, walk), emit
+
+
 def _store_moves(builder: Any, cheapest: Any, array: Any, i: Any, j: Any, before: list[Any], after: list[Any]) -> None:
     lanes = before[0].type.count
     packed = ir.VectorType(ir.IntType(8), lanes)

@@ -40,7 +40,7 @@ class CpuAligner:
             and batching_pays(tables, x.channels, lanes)
         )
 
-    def paths(self, tick: Tick) -> Paths:
+    def paths(self, tick: Tick, summing: Any = None) -> Paths:
         x, y, count = self.x, self.y, len(self.y)
         paths = Paths(np.empty(count, x.values.dtype), np.zeros((count, self.tables.rows + 1), np.int32))
         if self.is_wide or self.in_lanes:
@@ -48,7 +48,7 @@ class CpuAligner:
             if self.is_wide:
                 wide.owned_paths(*sides, self.variant, *paths)
             else:
-                tracing.owned_paths(*sides, self.depth, self.variant, self.band, *paths)
+                tracing.owned_paths(*sides, self.depth, self.variant, self.band, *paths, summing)
             tick(count)
             return paths
         for pair, owner in enumerate(self.owners.tolist()):
@@ -57,10 +57,11 @@ class CpuAligner:
             paths.costs[pair] = pair_path(*both, self.variant, radius, paths.crossings[pair], tick)
         return paths
 
-    def matched_sums(self, crossings: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    def matched_sums(self, weights: np.ndarray, tick: Tick) -> tuple[np.ndarray, np.ndarray]:
         sums = np.zeros((len(self.x), self.tables.rows, self.x.channels + 1))
+        costs, crossings = self.paths(tick, (weights, sums))
         tracing.add_matches(self.x.lengths, self.owners, fields_of(self.y), self.depth, crossings, weights, sums)
-        return sums
+        return costs, sums
 
     def fill_table(self, table: np.ndarray, tick: Tick) -> None:
         x, y = frozen(series_of(self.x, 0)), frozen(series_of(self.y, 0))

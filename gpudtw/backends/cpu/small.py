@@ -90,6 +90,34 @@ def paths(x: Any, x_layout: Any, y: Any, y_layout: Any, channels: int | None, va
 
 
 @kernel
+def average(
+    x: Any, x_layout: Any, y: Any, y_layout: Any, channels: int | None, band: int, max_iter: int, tol: float
+) -> Any:
+    """DBA from the series x, as refinement.py does it: the average, its cost and the iterations."""
+    values, members, count = x.copy(), _fields(y, y_layout), y_layout.shape[1]
+    rows = _fields(values, x_layout)
+    if not are_ordinary(rows[0], members[0]):
+        return values, np.inf, 0
+    owners, weights, costs, before = np.zeros(count, np.int64), np.ones(count), np.empty(count, x.dtype), np.nan
+    for done in range(max_iter):
+        crossings, sums = np.zeros((count, len(x) + 1), np.int32), np.zeros((1, len(x), x.shape[1] + 1))
+        if channels is not None and _is_wide(len(x), members[2].max(), members[3].max(), x):
+            wide.owned_paths(rows, owners, members, None, costs, crossings)
+        else:
+            tracing.owned_paths(rows, owners, members, channels, None, band, costs, crossings, (weights, sums))
+        cost = _total(costs)
+        if tol > 0 and abs(before - cost) <= tol * cost:
+            return values, cost, done
+        tracing.add_matches(rows[2], owners, members, channels, crossings, weights, sums)
+        for step in range(len(x)):
+            for channel in range(x.shape[1]):
+                values[step, channel] = sums[0, step, channel] / sums[0, step, -1]
+        before = cost
+    last = distances(values, x_layout, y, y_layout, channels, None, np.intp(Layout.RECTANGLE.value), np.bool_(False))
+    return values, _total(last.ravel()) if last.size else np.inf, max_iter
+
+
+@kernel
 def envelope(rows: np.ndarray, reach: int) -> Any:
     if not are_ordinary(_series(rows), _series(rows)):
         return rows[:0].copy(), rows[:0].copy()
@@ -125,6 +153,14 @@ def are_ordinary(x: np.ndarray, y: np.ndarray) -> bool:
 @register_jitable
 def _is_wide(rows: int, columns: int, radius: int, values: Any) -> bool:
     return wide.pays(rows, columns, 2 * radius + 1 + abs(rows - columns), values.shape[1], values.itemsize)
+
+
+@register_jitable
+def _total(costs: np.ndarray) -> float:
+    total = 0.0
+    for cost in costs:
+        total += cost
+    return total
 
 
 @register_jitable

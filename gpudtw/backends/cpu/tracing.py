@@ -5,17 +5,30 @@ from typing import Any
 import numpy as np
 
 from gpudtw.backends.cpu import batched, wavefront
-from gpudtw.backends.cpu.logs import GOES_LEFT, LEAVES_DIAGONAL
+from gpudtw.backends.cpu.logs import GOES_LEFT, LEAVES_DIAGONAL, follow_moves
 from gpudtw.backends.cpu.recurrence import ROWS, band_limits
-from gpudtw.backends.cpu.vectors import as_integers, lanes_of, scratch
+from gpudtw.backends.cpu.vectors import as_integers, lane_sum, lanes_of, load, scratch, splat
 from gpudtw.jit import inlined, kernel
+
+MOST_SUMMED_DIAGONALS = 16
 
 
 @kernel
 def owned_paths(
-    x: Any, owners: np.ndarray, y: Any, channels: int | None, variant: Any, band: int, costs: Any, crossings: Any
+    x: Any,
+    owners: np.ndarray,
+    y: Any,
+    channels: int | None,
+    variant: Any,
+    band: int,
+    costs: Any,
+    crossings: Any,
+    summing: Any = None,
 ) -> None:
-    """Align x[owners[p]] with y[p], one pair in each lane. No vector spans more than `band` diagonals."""
+    """Align x[owners[p]] with y[p], one pair in each lane. No vector spans more than `band` diagonals.
+
+    Given the weights and sums of `add_matches`, it may add a narrow band's matches there instead of tracing them.
+    """
     lanes, depth = lanes_of(costs), x[0].shape[1]
     most_rows, most_columns = crossings.shape[1] + ROWS, batched.longest_of(y[2])
     x_room, y_room = most_rows * depth, most_columns * depth
@@ -39,6 +52,16 @@ def owned_paths(
         left, pruning = (x_block, alike, rows), (np.bool_(False), cells[:1])
         last = batched.sweep(left, y_block, columns, channels, variant, limits, notes, cells, pruning, moves)
 
+        if summing is not None and channels is None and costs.itemsize == 8:
+            weights, sums = summing
+            if alike and limits[1] - limits[0] < MOST_SUMMED_DIAGONALS:
+                for lane in range(lanes):
+                    room[0, lane] = weights[first + lane] if lane < count else 0
+                for lane in range(count):
+                    costs[first + lane] = cells[last, lane]
+                shape = x[2][owners[first]], rows, columns
+                _add_matches_of_lanes(moves, shape, limits, y_block, load(room, 0), sums[owners[first]])
+                continue
         for lane in range(count):
             pair = first + lane
             n, m, costs[pair] = x[2][owners[pair]], y[2][pair], cells[last, lane]
@@ -67,6 +90,22 @@ def trace_lanes(moves: Any, rows: int, lowest: int, places: Any, tops: Any, left
                 before = j - (move != LEAVES_DIAGONAL)
                 places[np.uintp(lane)] = before
                 crossings[np.uintp(lane), np.uintp(i - top)] = j + before - 2 * lefts[np.uintp(lane)]
+
+
+@inlined
+def _add_matches_of_lanes(moves: Any, shape: Any, limits: Any, y: Any, weights: Any, totals: Any) -> None:
+    """All lanes sweep each row of the band from the right, which takes no branch."""
+    (n, rows, columns), zero = shape, splat(weights, 0)
+    above = splat(weights, columns - 1)
+    for i in range(rows - 1, rows - n - 1, -1):
+        centre, lowest = i + columns - rows, columns - rows + limits[0]
+        origin = (i >> 2) * moves.shape[1] - max(0, (i & -ROWS) + lowest)
+        walk = above, above, zero, zero
+        for j in range(min(columns - 1, centre + limits[1]), max(0, centre + limits[0]) - 1, -1):
+            walk = follow_moves(moves, origin + j, 2 * (i & 3), j, load(y, j), walk)
+        above, step = walk[1], np.uintp(i - rows + n)
+        totals[step, 0] += lane_sum(weights * walk[2])
+        totals[step, 1] += lane_sum(weights * walk[3])
 
 
 @inlined
@@ -120,6 +159,8 @@ def add_matches(
     run = np.empty(depth)
     for pair in range(len(owners)):
         totals, weight, path = sums[owners[pair]], weights[pair], crossings[pair]
+        if path[0] == 0:  # it was not traced
+            continue
         series = values[starts[pair] * np.intp(depth) :]
         for i in range(np.uintp(x_lengths[owners[pair]])):
             first, last = np.uintp(path[i] + 1 >> 1), np.uintp(path[i + np.uintp(1)] >> 1)

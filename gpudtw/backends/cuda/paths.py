@@ -64,14 +64,15 @@ class CudaAligner:
             tick(pairs.stop - first)
         return paths
 
-    def matched_sums(self, crossings: Array, weights: Array) -> Array:
+    def matched_sums(self, weights: Array, tick: Tick) -> tuple[Array, Array]:
+        costs, crossings = self.paths(tick)
         count, rows, channels = len(self.x), self.tables.rows, self.x.channels
         affordable = SUMMING_THREADS * self.card.multiprocessors // (count * rows)
         layers = max(1, min(affordable, self.most_owned // LEAST_PAIRS_A_THREAD, 1024))
         sums = self.card.cupy.empty((layers, count, rows, channels + 1), np.float64)
         arguments = *self.y, channels, self.first_pairs, self.x_lengths, count, crossings, rows, weights, sums
         self.card.launch(instance("matched_sums", self.dtype), -(-count * rows // 32), *arguments, layers=layers)
-        return sums[0] if layers == 1 else sums.sum(axis=0)
+        return costs, sums[0] if layers == 1 else sums.sum(axis=0)
 
     def fill_table(self, table: Array, tick: Tick) -> None:
         plan = path_plans.shaped(self.tables, TABLE_WIDTH, 32, TABLE_HEIGHT)

@@ -65,7 +65,7 @@ class SweptAligner:
             tick(len(self.pairs[part]))
         return paths
 
-    def matched_sums(self, crossings: Array, weights: Array) -> Array:
+    def matched_sums(self, weights: Array, tick: Tick) -> tuple[Array, Array]:
         raise ValueError("Means minimise only the squared cost.")
 
     def fill_table(self, table: Array, tick: Tick) -> None:

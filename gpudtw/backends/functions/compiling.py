@@ -117,29 +117,47 @@ def _point_type(dtype: np.dtype) -> Any:
 
 
 def _loop(one: Any, dtype: np.dtype, channels: int) -> Any:
-    """The number of channels is a constant, so that loops over them unroll and bounds checks fold away."""
-    point_type, real = _point_type(dtype), from_dtype(dtype)
-    result = one.overloads[point_type, point_type]
+    reals = types.CPointer(from_dtype(dtype))
+    try:  # LLVM would otherwise shape the function's loops before it knows how short they are
+        result = _on_pointers(njit(inline="always", **JIT_OPTIONS)(one.py_func), dtype, channels)
+    except Exception:  # Numba cannot paste in all that it can call
+        result = _on_pointers(one, dtype, channels)
 
     @intrinsic
-    def cost_at(_: Any, x: Any, y: Any, number: Any) -> Any:
+    def cost_or_nan(_: Any, x: Any, y: Any, number: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            size, itemsize = (context.get_constant(types.intp, value) for value in (channels, dtype.itemsize))
-            points = [context.make_array(point_type)(context, builder) for _ in range(2)]
-            for point, first in zip(points, args, strict=False):
-                data = builder.gep(first, [builder.mul(args[2], size)])
-                populate_array(point, data, [size], [itemsize], itemsize, None)
             context.add_linking_libs([result.library])
-            values = [point._getvalue() for point in points]
-            status, cost = context.call_internal_no_propagate(builder, result.fndesc, result.signature, values)
-            cost = context.cast(builder, cost, result.signature.return_type, real)
+            status, cost = context.call_internal_no_propagate(builder, result.fndesc, result.signature, args)
             return builder.select(status.is_error, cost.type(np.nan), cost)
 
-        return real(x, y, number), emit
+        return result.signature, emit
 
-    @cfunc(types.void(types.CPointer(real), types.CPointer(real), types.intp, types.CPointer(real)))
+    @cfunc(types.void(reals, reals, types.intp, reals))
     def loop(x: Any, y: Any, count: int, costs: Any) -> None:
         for number in range(count):
-            costs[number] = cost_at(x, y, number)
+            costs[number] = cost_or_nan(x, y, number)
 
     return loop
+
+
+def _on_pointers(function: Any, dtype: np.dtype, channels: int) -> Any:
+    """The number of channels is a constant, so that loops over them unroll and bounds checks fold away."""
+    point_type, real = _point_type(dtype), from_dtype(dtype)
+
+    @intrinsic
+    def point_at(_: Any, first: Any, number: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            size, itemsize = (context.get_constant(types.intp, value) for value in (channels, dtype.itemsize))
+            point, data = (
+                context.make_array(point_type)(context, builder),
+                builder.gep(args[0], [builder.mul(args[1], size)]),
+            )
+            return populate_array(point, data, [size], [itemsize], itemsize, None)._getvalue()
+
+        return point_type(first, number), emit
+
+    @njit(real(types.CPointer(real), types.CPointer(real), types.intp), forceinline=True, **JIT_OPTIONS)
+    def cost_at(x: Any, y: Any, number: int) -> float:
+        return function(point_at(x, number), point_at(y, number))
+
+    return cost_at.overloads[cost_at.signatures[0]]

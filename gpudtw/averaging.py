@@ -114,8 +114,8 @@ def medoid(
     is kept. A series of weight 0 is left out. The other options are those of `pairwise`.
     """
     options = Options.parse(window, mode, dtype, device, n_jobs, progress, cost, penalty)
-    if weights is None and (matrix := small.matrix(X, None, options)) is not None:
-        return _least(options.cost.as_costs(matrix.astype(FLOAT64)).sum(axis=1))
+    if weights is None and (index := _small_most_central(X, None, 1.0, options)) is not None:
+        return index
     home = Home.of(X)
     with home.entered():
         x = read_collection(X, "X")
@@ -143,8 +143,8 @@ def weighted(x: Collection, weights: np.ndarray) -> tuple[Collection, np.ndarray
 
 
 def _most_central(candidates: Collection, x: Collection, shares: np.ndarray, options: Options, home: Home) -> int:
-    if (matrix := small.matrix(candidates, None if candidates is x else x, options)) is not None:
-        return _least((options.cost.as_costs(matrix.astype(FLOAT64)) * shares).sum(axis=1))
+    if (index := _small_most_central(candidates, None if candidates is x else x, shares, options)) is not None:
+        return index
     totals, lock, within = np.zeros(len(candidates)), threading.Lock(), candidates is x and options.cost.built_in
     size = max(x.peak / x.scale, options.cost.penalty**0.5) if options.cost.rooted else 1
     unit = 1 / (size or 1)  # keeps the squares in range
@@ -163,10 +163,18 @@ def _most_central(candidates: Collection, x: Collection, shares: np.ndarray, opt
     return _least(totals)
 
 
-def _small_medoid(X: Any, options: Options) -> Any:
-    if type(X) not in (list, np.ndarray) or (matrix := small.matrix(X, None, options)) is None:
+def _small_most_central(candidates: Any, X: Any, shares: np.ndarray | float, options: Options) -> int | None:
+    if (matrix := small.matrix(candidates, X, options)) is None:
         return None
-    return X[_least((matrix.astype(FLOAT64) ** 2).sum(axis=1))] if len(X) <= MEDOID_CANDIDATES else None
+    return _least((options.cost.as_costs(matrix.astype(FLOAT64)) * shares).sum(axis=1))
+
+
+def _small_medoid(X: Any, options: Options) -> Any:
+    has_series = type(X) is list or (type(X) is np.ndarray and X.ndim > 1)
+    if not has_series or len(X) > MEDOID_CANDIDATES:
+        return None
+    index = _small_most_central(X, None, 1.0, options)
+    return None if index is None else X[index]
 
 
 def _least(totals: np.ndarray) -> int:

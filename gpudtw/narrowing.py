@@ -31,8 +31,9 @@ def nearest_by_radius(
     """
     first, last, _ = (band or slice(None)).indices(len(x))
     widest = Window(None, radii[0])
-    if band is None and small.nearest(x, None, k, replace(options, window=widest)):
-        for radius in radii:
+    if band is None and (found := small.nearest(x, None, k, replace(options, window=widest))):
+        yield radii[0], slice(0, len(x)), *found
+        for radius in radii[1:]:
             found = small.nearest(x, None, k, replace(options, window=Window(None, radius)))
             assert found is not None
             yield radius, slice(0, len(x)), *found

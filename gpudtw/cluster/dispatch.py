@@ -189,7 +189,6 @@ def _entry_point() -> Callable[..., Any]:
     from gpudtw import __version__ as version
 
     def enter(payload: bytes, *shards: Any) -> Any:
-
         import distributed
 
         try:

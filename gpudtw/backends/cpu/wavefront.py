@@ -48,8 +48,7 @@ def plan(rows: int, columns: int, radius: int, channels: int, lanes: int) -> tup
 
 @kernel
 def whole_pair(x: np.ndarray, y: np.ndarray, channels: int | None, variant: Any, radius: int) -> float:
-    if len(x) < len(y):
-        x, y = y, x
+    """x must be no shorter than y."""
     width, _, ring_size = plan(len(x), len(y), radius, x.shape[1], lanes_of(x))
     strip = width * lanes_of(x)
     ring = np.empty(ring_size, x.dtype)

@@ -1,6 +1,7 @@
 """Finds out, once a process, whether a GPU gives right answers."""
 
 import os
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -57,13 +58,16 @@ def unusable(name: str, error: Exception) -> RuntimeError:
     return RuntimeError(f"{name} is not usable: {cause}.{advice} {gpu_library.INSTALL_ADVICE}")
 
 
-def _tested(card: Card) -> Card:
-    """Launch real kernels on a pair whose cost is known: [0, 1, 2, 3, 4, 5] and [0, 5] cost 10."""
+def require_known_cost(card: Card, launch: Callable[[Batch], float]) -> None:
+    """`launch` gives the squared cost between the two series of a batch: [0, 1, 2, 3, 4, 5] and [0, 5] cost 10."""
     with card.own_stream():
         values = card.cupy.asarray(np.array([0, 1, 2, 3, 4, 5, 0, 5], np.float32).reshape(-1, 1))
         lengths = np.array([6, 2])
-        both = Batch(values, np.array([0, 6]), lengths, lengths)
-        cost = costs(card, SQUARED, both, both, Layout.TRIANGLE, lambda _: None).get()[0, 1]
+        cost = launch(Batch(values, np.array([0, 6]), lengths, lengths))
     if cost != 10:
         raise RuntimeError(f"a test launch gave {cost} instead of 10")
+
+
+def _tested(card: Card) -> Card:
+    require_known_cost(card, lambda both: costs(card, SQUARED, both, both, Layout.TRIANGLE, lambda _: None).get()[0, 1])
     return card

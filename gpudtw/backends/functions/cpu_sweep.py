@@ -10,7 +10,7 @@ from gpudtw.backends.cpu.costs import fields_of, frozen
 from gpudtw.backends.functions.compiling import compiled, least_accepted
 from gpudtw.backends.functions.cpu_kernels import sweep_pairs
 from gpudtw.backends.functions.sweeping import Log
-from gpudtw.batch import Batch, Tables
+from gpudtw.batch import Batch, Layout, Tables
 from gpudtw.cost import Cost
 from gpudtw.options import Window
 
@@ -53,7 +53,7 @@ def matrix_sweep(matrix: np.ndarray, window: Window, cost: Cost) -> CpuSweep:
     """Of one pair, whose series have no channels."""
     (n, m), radius, nothing = matrix.shape, window.radius(max(matrix.shape)), np.empty((0, 0), matrix.dtype)
     x, y = (Batch(nothing, *np.array([[0], [length], [radius]], np.int64)) for length in (n, m))
-    tables = Tables(1, n, m, radius, 2 * radius + 1 + abs(n - m), radius < max(n, m), 1.0)
+    tables = Tables.between(Layout.MATCHED, x, y)
 
     def refuse(row: int, column: int) -> NoReturn:
         raise ValueError(f"costs[{row}, {column}] is {matrix[row, column]}, but a point cost must be 0 or more.")

@@ -9,14 +9,13 @@ import numpy as np
 from gpudtw import gpu_library
 from gpudtw.arrays import Array, is_out_of_memory
 from gpudtw.backends.cuda.cards import Card
-from gpudtw.backends.cuda.probe import unusable
+from gpudtw.backends.cuda.probe import require_known_cost, unusable
 from gpudtw.backends.functions import sweeping
 from gpudtw.backends.functions.compiling import COMPILING, compiled, first_cause, least_accepted, on_numbers
 from gpudtw.backends.functions.sweeping import Log
 from gpudtw.batch import Batch, Layout, Tables
 from gpudtw.cost import Cost
 from gpudtw.cost_function import CostFunction
-from gpudtw.options import FLOAT32
 
 BLOCK = 128  # threads
 SPAN = 16  # the most cells of a thread between two barriers
@@ -81,7 +80,6 @@ def _group(tables: Tables, most: int, multiprocessors: int) -> int:
 
 def require_usable(card: Card, function: Any, dtype: np.dtype, channels: int) -> None:
     """A RuntimeError says how to mend numba-cuda, and a TypeError how to mend the function."""
-    compiled(function, dtype, channels)
     with COMPILING:
         if (error := _verdict(card)) is not None:
             raise RuntimeError(
@@ -131,16 +129,17 @@ def _squared_gap(a: np.ndarray, b: np.ndarray) -> float:
 
 @cache
 def _verdict(card: Card) -> Exception | None:
-    """Whether the kernel gives a known cost: [0, 1, 2, 3, 4, 5] and [0, 5] cost 10."""
+    """Why the kernel does not give a known cost, if it does not."""
+
+    def launch(both: Batch) -> float:
+        tables = Tables.between(Layout.TRIANGLE, both, both)
+        sweep = CudaSweep(card, Cost.parse(_squared_gap, 0), both, both, tables, 1e9, tracing=False)
+        return sweeping.costs(sweep, card.cupy.asarray(np.array([[0, 1]], np.int32)), lambda _: None).get()[0]
+
     try:
-        with card.own_stream():
-            values = card.cupy.asarray(np.array([0, 1, 2, 3, 4, 5, 0, 5], FLOAT32).reshape(-1, 1))
-            both = Batch(values, np.array([0, 6]), np.array([6, 2]), np.array([6, 2]))
-            tables = Tables.between(Layout.TRIANGLE, both, both)
-            sweep = CudaSweep(card, Cost.parse(_squared_gap, 0), both, both, tables, 1e9, tracing=False)
-            cost = sweeping.costs(sweep, card.cupy.asarray(np.array([[0, 1]], np.int32)), lambda _: None).get()[0]
+        require_known_cost(card, launch)
     except Exception as error:
         if is_out_of_memory(error):  # this may pass, so it is not remembered
             raise unusable(f"cuda:{card.index}", error) from error
         return error
-    return None if cost == 10 else RuntimeError(f"a test launch gave {cost} instead of 10")
+    return None

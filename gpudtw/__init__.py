@@ -43,7 +43,7 @@ if TYPE_CHECKING:
     from gpudtw.subsequence import search as search
     from gpudtw.synthesis import synthesize as synthesize
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
 
 _NAMES_BY_MODULE = {
     "alignment": ["Alignment", "align", "align_costs", "align_paired", "cost_matrix"],

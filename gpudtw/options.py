@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from gpudtw.cost import SQUARED, Cost
+from gpudtw.cost import Cost
 
 WindowOption: TypeAlias = int | float | None
 Mode: TypeAlias = Literal["dependent", "independent"]
@@ -82,11 +82,6 @@ class Options:
     def __post_init__(self) -> None:
         on_cpu = self.device in ("auto", "cpu") and not self.progress
         object.__setattr__(self, "modest", on_cpu and self.cost.built_in and self.cost.penalty < MODEST_PENALTY)
-
-    def __setstate__(self, state: Any) -> None:
-        """A `StreamSearch` pickled by 0.1.0 holds these as slots, and without a cost."""
-        vars(self).update({"cost": SQUARED, **state[1]} if isinstance(state, tuple) else state)
-        self.__post_init__()
 
     @staticmethod
     def parse(

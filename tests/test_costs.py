@@ -1,6 +1,5 @@
 """The absolute cost and the penalty, on every backend."""
 
-import pickle
 
 import numpy as np
 import pytest
@@ -148,15 +147,6 @@ def test_what_builds_on_distances_takes_them():
     for model in (gpudtw.KNeighborsClassifier, gpudtw.KNeighborsRegressor, gpudtw.AdaptiveClassifier):
         predicted = model(**BOTH).fit(X[:20], np.arange(20) // 2).predict(X[20:])
         np.testing.assert_array_equal(predicted, matrix[20:, :20].argmin(axis=1) // 2)
-
-
-def test_a_pickle_without_the_cost_parameters_loads():
-    X, y = stack(6, 10), np.arange(6) % 2
-    model = gpudtw.KNeighborsClassifier().fit(X, y)
-    del model.cost, model.penalty
-    loaded = pickle.loads(pickle.dumps(model))
-    np.testing.assert_array_equal(loaded.predict(X), y)
-    assert loaded.get_params()["cost"] == "squared"
 
 
 @variants(ABSOLUTE, PENALISED, {"cost": lambda a, b: 0.0})

@@ -96,11 +96,6 @@ def test_a_stream_equals_one_search(device, small_pieces, case, cuts):
     assert stream.samples_seen == len(series)
 
 
-def test_a_stream_pickled_by_the_first_release_carries_on():
-    stream = pickle.loads((Path(__file__).parent / "stores" / "stream-0.1.0.pickle").read_bytes())
-    assert stream.update([0, 1, 2, 1]).matches.starts.tolist() == [0, 5]
-
-
 def test_a_stream_takes_single_samples_survives_a_bad_chunk_and_pickles():
     stream = gpudtw.StreamSearch([1, 2, 1], k=2)
     assert stream.matches.starts.size == 0

@@ -38,7 +38,7 @@ from tests.samples import assert_close, stack
 zarr = pytest.importorskip("zarr")
 
 ROOT = Path(__file__).parents[1]
-FORMAT_1 = ROOT / "tests" / "stores" / "format-1"
+FORMAT_1 = ROOT / "tests" / "released" / "format-1"
 FIXTURE_SERIES = (np.arange(7)[:, None] * np.arange(1, 6) ** 2 % 11).astype(np.float64)
 
 

@@ -19,8 +19,8 @@ class SeriesEstimator(BaseEstimator):
     """Subclasses have the parameters `normalize`, `cost`, `penalty`, `dtype`, `device`, `n_jobs` and `progress`."""
 
     normalize: bool
-    cost: Any = "squared"  # for pickles that lack these
-    penalty: float = 0.0
+    cost: Any
+    penalty: float
     dtype: Any
     device: Any
     n_jobs: int | None

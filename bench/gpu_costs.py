@@ -17,7 +17,7 @@ def gap(a: np.ndarray, b: np.ndarray) -> float:
 
 
 def rectangle(count: int, length: int, dtype: str = "float32", target: float | None = None, **options: Any) -> Row:
-    X = random_walks(count, length, 1, dtype)
+    X, options = random_walks(count, length, 1, dtype), options | {"dtype": dtype}
     call = partial(gpudtw.pairwise, *map(gpu_library.cupy().asarray, (X, X[::-1].copy())), device="cuda", **options)
     expected = gpudtw.pairwise(X[-2:], X[2::-1], device="cpu", **options)
     np.testing.assert_allclose(call()[-2:, -3:].get(), expected, rtol=1e-4)

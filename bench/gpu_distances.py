@@ -35,16 +35,16 @@ def matrix(
         for series, own in zip(X, lengths, strict=True):
             series[own:] = np.nan
     given = X if kind == "host" else gpu_library.cupy().asarray(X)
-    call = partial(gpudtw.pairwise, given, window=window, device="cuda")
-    expected = gpudtw.pairwise(X[[0, -1]], X[-3:], window=window, device="cpu")
+    call = partial(gpudtw.pairwise, given, window=window, dtype=dtype, device="cuda")
+    expected = gpudtw.pairwise(X[[0, -1]], X[-3:], window=window, dtype=dtype, device="cpu")
     np.testing.assert_allclose(to_host(call()[:: count - 1, -3:]), expected, rtol=1e-4)
     return rate(cells_within(lengths, window), call, target) | {"series": count}
 
 
 def long_pair(length: int) -> Row:
     x, y = random_walks(2, length, 1, "float32")
-    call = partial(gpudtw.distance, x, y, device="cuda")
-    np.testing.assert_allclose(call(), gpudtw.distance(x, y, device="cpu"), rtol=1e-4)
+    call = partial(gpudtw.distance, x, y, dtype="float32", device="cuda")
+    np.testing.assert_allclose(call(), gpudtw.distance(x, y, dtype="float32", device="cpu"), rtol=1e-4)
     return rate(length**2, call)
 
 

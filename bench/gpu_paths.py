@@ -41,9 +41,11 @@ def average(
 
 def long_path(length: int, window: int | None = None) -> Row:
     x, y = random_walks(2, length, 1, "float32")
-    call = partial(gpudtw.align, x, y, window=window, device="cuda")
+    call = partial(gpudtw.align, x, y, window=window, dtype="float32", device="cuda")
     distance, path = call()
-    np.testing.assert_allclose(distance, gpudtw.distance(x, y, window=window, device="cuda"), rtol=1e-6)
+    np.testing.assert_allclose(
+        distance, gpudtw.distance(x, y, window=window, dtype="float32", device="cuda"), rtol=1e-6
+    )
     np.testing.assert_allclose(np.linalg.norm(x[path[:, 0]].astype(float) - y[path[:, 1]]), distance, rtol=1e-3)
     return rate(cells_within([length] * 2, window), call)
 

@@ -9,7 +9,7 @@ import pytest
 import gpudtw
 from bench import peers
 from bench.workloads import cells_within, random_walks
-from gpudtw.options import Window
+from gpudtw.window import Window
 
 PEER_CELLS = 1e8  # about a third of a second
 

@@ -8,7 +8,7 @@ import pytest
 import gpudtw
 from bench import peers
 from bench.workloads import cells_within, random_walks
-from gpudtw.options import Window
+from gpudtw.window import Window
 from tests.public_data import train_and_test
 
 ALONE = {"device": "cpu", "n_jobs": 1, "progress": False}

@@ -7,7 +7,7 @@ import pytest
 
 import gpudtw
 from bench.workloads import random_walks
-from gpudtw.options import Window
+from gpudtw.window import Window
 from tests.public_data import data_file
 
 

@@ -4,7 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from gpudtw import datasets as datasets
     from gpudtw import plot as plot
+    from gpudtw import torch as torch
     from gpudtw.alignment import Alignment as Alignment
     from gpudtw.alignment import align as align
     from gpudtw.alignment import align_costs as align_costs
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     from gpudtw.distances import paired as paired
     from gpudtw.distances import pairwise as pairwise
     from gpudtw.estimators import AdaptiveClassifier as AdaptiveClassifier
+    from gpudtw.estimators import Explanation as Explanation
     from gpudtw.estimators import KMeans as KMeans
     from gpudtw.estimators import KNeighborsClassifier as KNeighborsClassifier
     from gpudtw.estimators import KNeighborsRegressor as KNeighborsRegressor
@@ -28,6 +31,7 @@ if TYPE_CHECKING:
     from gpudtw.evaluation import leave_one_out as leave_one_out
     from gpudtw.evaluation import select_window as select_window
     from gpudtw.files import load as load
+    from gpudtw.finder import Matches as Matches
     from gpudtw.interpolation import interpolate_missing as interpolate_missing
     from gpudtw.neighbors import Neighbors as Neighbors
     from gpudtw.neighbors import kneighbors as kneighbors
@@ -38,8 +42,7 @@ if TYPE_CHECKING:
     from gpudtw.soft import soft_dtw_grad as soft_dtw_grad
     from gpudtw.soft import soft_pairwise as soft_pairwise
     from gpudtw.soft_averaging import soft_barycenter as soft_barycenter
-    from gpudtw.subsequence import Matches as Matches
-    from gpudtw.subsequence import StreamSearch as StreamSearch
+    from gpudtw.streaming import StreamSearch as StreamSearch
     from gpudtw.subsequence import search as search
     from gpudtw.synthesis import synthesize as synthesize
 
@@ -50,7 +53,14 @@ _NAMES_BY_MODULE = {
     "averaging": ["Average", "dba", "medoid"],
     "bounds": ["envelope", "lower_bound"],
     "distances": ["distance", "paired", "pairwise"],
-    "estimators": ["AdaptiveClassifier", "KMeans", "KNeighborsClassifier", "KNeighborsRegressor", "NearestCentroid"],
+    "estimators": [
+        "AdaptiveClassifier",
+        "Explanation",
+        "KMeans",
+        "KNeighborsClassifier",
+        "KNeighborsRegressor",
+        "NearestCentroid",
+    ],
     "evaluation": ["LeaveOneOut", "WindowSelection", "leave_one_out", "select_window"],
     "files": ["load"],
     "interpolation": ["interpolate_missing"],
@@ -58,17 +68,20 @@ _NAMES_BY_MODULE = {
     "normalization": ["znormalize"],
     "soft": ["soft_alignment", "soft_dtw", "soft_dtw_grad", "soft_pairwise"],
     "soft_averaging": ["soft_barycenter"],
-    "subsequence": ["Matches", "StreamSearch", "search"],
+    "finder": ["Matches"],
+    "streaming": ["StreamSearch"],
+    "subsequence": ["search"],
     "synthesis": ["synthesize"],
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
 
-__all__ = sorted([*_MODULE_OF, "plot"])
+# `torch` is left out, or `import *` and help() would need PyTorch.
+__all__ = sorted([*_MODULE_OF, "datasets", "plot"])
 
 
 def __getattr__(name: str) -> Any:
     """Each name loads on first use, since Numba and scikit-learn are slow to import."""
-    if name not in __all__:
+    if name not in __all__ and name != "torch":
         raise AttributeError(f"module 'gpudtw' has no attribute {name!r}")
     module = import_module(f"gpudtw.{_MODULE_OF.get(name, name)}")
     globals()[name] = getattr(module, name) if name in _MODULE_OF else module

@@ -16,6 +16,8 @@ from gpudtw import gpu_library
 
 Array: TypeAlias = Any
 
+FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+
 # Less does not repay pinning. More would stay locked, as CuPy pools pinned memory for good.
 PINNED_BYTES = range(1 << 16, 1 << 28)
 
@@ -31,6 +33,10 @@ def is_pandas(value: object) -> bool:
 
 def is_cupy(value: object) -> bool:
     return hasattr(type(value), "__cuda_array_interface__") and hasattr(value, "get")
+
+
+class ResultTooLargeError(MemoryError):
+    """Doing the work in smaller parts would not help."""
 
 
 def is_out_of_memory(error: Exception) -> bool:
@@ -52,9 +58,47 @@ def to_host(array: Array) -> np.ndarray:
     return array.get() if is_cupy(array) else array
 
 
+def cast(array: Array, dtype: np.dtype) -> Array:
+    """`astype` without a needless copy. CuPy's own takes float32 below 1.2e-38 for 0, so those go by their bits."""
+    if array.dtype == dtype:
+        return array
+    with np.errstate(over="ignore"):
+        result = array.astype(dtype)
+    if not is_cupy(array) or {array.dtype, dtype} != {FLOAT32, FLOAT64}:
+        return result
+    xp, unit = namespace(array), 2.0**-149  # Such a number is its low bits times this unit.
+    if dtype == FLOAT64:
+        bits = array.view(np.int32)
+        return xp.where(result == 0, (bits & 0x7FFFFF) * xp.where(bits < 0, -unit, unit), result)
+    low_bits = xp.rint(xp.minimum(abs(array), 2.0**-126) / unit).astype(np.int32)
+    return (result.view(np.int32) | xp.where(result == 0, low_bits, np.int32(0))).view(FLOAT32)
+
+
+def refuse_gradients(*inputs: Any) -> None:
+    """A result without a gradient would sit in a loss and silently train nothing."""
+    tensors = (item for value in inputs for item in _members(value) if is_tensor(item))
+    if any(tensor.requires_grad for tensor in tensors) and sys.modules["torch"].is_grad_enabled():
+        raise ValueError(
+            "A tensor requires a gradient, but this call has none to give. For training use gpudtw.torch.soft_dtw "
+            "or SoftDTWLoss. Otherwise pass tensor.detach(), or use torch.no_grad()."
+        )
+
+
+def detached(value: Any) -> Any:
+    """A tensor, or a list of them, without its gradient. Anything else is returned as it is."""
+    if isinstance(value, list | tuple) and any(map(is_tensor, _members(value))):
+        return list(map(detached, value))
+    return value.detach() if is_tensor(value) else value
+
+
 def to_numpy(value: Any) -> np.ndarray:
     """Any of the caller's arrays, on the host."""
     return view(value.detach().cpu()) if is_tensor(value) else np.asarray(to_host(value))
+
+
+def off_gpu(value: Any) -> Any:
+    """For labels and weights. Call it before `Home.entered()`, while the stream that made them is still current."""
+    return value.get() if is_cupy(value) else value
 
 
 def to_host_briefly(array: Array) -> np.ndarray:
@@ -116,6 +160,8 @@ class Home:
     @staticmethod
     def of(*inputs: Any) -> "Home":
         arrays = [item for value in inputs for item in _members(value) if type(item) is not np.ndarray]
+        if not arrays:
+            return HOST
         tensors = [array for array in arrays if is_tensor(array)]
         gpu_tensors = [tensor for tensor in tensors if tensor.is_cuda]
         cupy_gpus = {array.device.id for array in arrays if is_cupy(array)}
@@ -125,6 +171,13 @@ class Home:
         if len(gpus) > 1:
             raise ValueError(f"The arrays are on different GPUs, {sorted(gpus)}. Move them to one.")
         return Home(gpu_tensors[0].device if gpu_tensors else None, gpus.pop()).now(mixed=bool(cupy_gpus))
+
+    @staticmethod
+    def of_untracked(*inputs: Any) -> "Home":
+        """For calls whose result could end up in a loss."""
+        if (home := Home.of(*inputs)) is not HOST:
+            refuse_gradients(*inputs)
+        return home
 
     def now(self, mixed: bool = False) -> "Home":
         """With the streams that are current at this moment. If `mixed`, tensors come with CuPy arrays."""
@@ -188,6 +241,9 @@ class Home:
             return array
         torch = sys.modules["torch"]
         return (torch.from_dlpack(array) if is_cupy(array) else torch.from_numpy(array)).to(self.torch_device)
+
+
+HOST = Home()
 
 
 def _members(value: Any) -> Any:

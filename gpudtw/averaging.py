@@ -1,48 +1,44 @@
 """The medoid and the DBA average of a collection."""
 
 import threading
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
-from gpudtw import engine, path_engine, small
-from gpudtw.arrays import Array, Home, namespace, to_host
+from gpudtw import engine, path_engine
+from gpudtw.arrays import FLOAT64, Array, Home, namespace, off_gpu, to_host
 from gpudtw.batch import Layout
-from gpudtw.cost import CostOption
-from gpudtw.options import FLOAT64, Mode, Options, WindowOption, parse_count
-from gpudtw.parameters import parse_random_state, parse_tolerance, parse_weights
+from gpudtw.options import DistanceOptions, Options
+from gpudtw.parameters import parse_count, parse_random_state, parse_tolerance, parse_weights
 from gpudtw.progress import Progress
+from gpudtw.public import result_class
 from gpudtw.reading import read_collection, read_series
-from gpudtw.refinement import Memberships, Refiner, in_callers_cost, in_callers_values
+from gpudtw.refinement import Memberships, Refiner, in_callers_cost
 from gpudtw.series import Collection
-from gpudtw.units import harmonize
+from gpudtw.signatures import public_function
+from gpudtw.units import harmonize, in_callers_values
 
 MEDOID_CANDIDATES = 50
 TIE = 1e-12  # relative; sums that are this close differ only by the order in which tiles finished
 
 
+@result_class
 class Average(NamedTuple):
     series: Any
     cost: float
     n_iter: int
 
 
+@public_function
 def dba(
     X: Any,
     *,
     weights: Any = None,
-    init: Any = "medoid",
+    init: Any = "auto",
     max_iter: int = 30,
     tol: float = 1e-5,
     random_state: Any = 0,
-    window: WindowOption = None,
-    mode: Mode = "dependent",
-    cost: CostOption = "squared",
-    penalty: float = 0.0,
-    dtype: Any = None,
-    device: Any = "auto",
-    n_jobs: int | None = None,
-    progress: bool | None = None,
+    **options: Unpack[DistanceOptions],
 ) -> Average:
     """The DTW barycenter average (DBA) of a collection.
 
@@ -63,75 +59,80 @@ def dba(
     -------
     `.series`, of the input's kind; `.cost`, the weighted sum of squared distances to it; and `.n_iter`.
     """
-    options = Options.parse(window, mode, dtype, device, n_jobs, progress, cost, penalty)
-    options.cost.require_default("DBA")
+    settings = Options.parse(options)
+    settings.cost.require_default("DBA")
     max_iter, tol = parse_count("max_iter", max_iter, or_zero=True), parse_tolerance(tol)
-    if weights is None and type(random_state) is int and random_state >= 0:
-        first = _small_medoid(X, options) if isinstance(init, str) and init == "medoid" else init
-        if quick := small.average(X, first, max_iter, tol, options):
-            return Average(*quick)
     rng = parse_random_state(random_state)
     from_medoid = isinstance(init, str)
-    if init is None or (from_medoid and init != "medoid"):
-        raise ValueError(f'init must be "medoid" or a series, got {init!r}.')
-    home = Home.of(X, None if from_medoid else init)
+    if init is None or (from_medoid and init not in ("auto", "medoid")):
+        raise ValueError(f'init must be "auto", "medoid" or a series, got {init!r}.')
+    home, weights = Home.of_untracked(X, None if from_medoid else init), off_gpu(weights)
     with home.entered():
-        x = read_collection(X, "X")
+        x = read_collection(X, "X", settings.layout)
         x, shares, heaviest = weighted(x, parse_weights(weights, len(x)))[:3]
-        x, start = harmonize(x, x if from_medoid else read_series(init, "init"), options.dtype)
+        x, start = harmonize(x, x if from_medoid else read_series(init, "init", settings.layout), settings)
         passes = max_iter + from_medoid * MEDOID_CANDIDATES // 3
-        with path_engine.workplace(start, x, len(x), passes, options, home) as place:
+        with path_engine.workplace(start, x, len(x), passes, settings, home) as place:
             held = place.hold(x)
             if from_medoid:
-                start = held.subset(np.array([sampled_medoid(held, shares, rng, place.options, place.home)]))
+                candidates = of_median_length(held.lengths, shares) if init == "auto" else np.arange(len(x))
+                start = held.subset(
+                    np.array([sampled_medoid(candidates, held, shares, rng, place.options, place.home)])
+                )
             else:
                 start = place.hold(start)
             team = Memberships(np.zeros(len(x), np.int64), np.arange(len(x)), shares)
-            with Progress(max_iter, options.progress, "DBA") as bar:
+            with Progress(max_iter, settings.progress, "DBA") as bar:
                 refined = Refiner(place, held).refine(start, team, max_iter, tol, bar.advance)
-            series = in_callers_values(refined.averages.series(0), x).reshape(-1, *x.shape[1:])
+            series = x.in_callers_layout(in_callers_values(refined.averages.series(0), x))
             series = to_host(series) if home.gpu is None else series
         total = in_callers_cost(refined.costs[0], x, heaviest)
         return Average(home.deliver(series), total, int(refined.iterations[0]))
 
 
-def medoid(
-    X: Any,
-    *,
-    weights: Any = None,
-    window: WindowOption = None,
-    mode: Mode = "dependent",
-    cost: CostOption = "squared",
-    penalty: float = 0.0,
-    dtype: Any = None,
-    device: Any = "auto",
-    n_jobs: int | None = None,
-    progress: bool | None = None,
-) -> int:
+@public_function
+def medoid(X: Any, *, weights: Any = None, **options: Unpack[DistanceOptions]) -> int:
     """The index of the series with the least weighted sum of squared distances to all; the lowest on a tie.
 
     Under a cost other than "squared" the distances are summed as they are. Every pair is computed, but no matrix
     is kept. A series of weight 0 is left out. The other options are those of `pairwise`.
     """
-    options = Options.parse(window, mode, dtype, device, n_jobs, progress, cost, penalty)
-    if weights is None and (index := _small_most_central(X, None, 1.0, options)) is not None:
-        return index
-    home = Home.of(X)
+    settings = Options.parse(options)
+    home, weights = Home.of(X), off_gpu(weights)
     with home.entered():
-        x = read_collection(X, "X")
+        x = read_collection(X, "X", settings.layout)
         x, shares, _, indices = weighted(x, parse_weights(weights, len(x)))
-        x = harmonize(x, x, options.dtype, options.cost)[0]
-        return int(indices[_most_central(x, x, shares, options, home)])
+        x = harmonize(x, x, settings)[0]
+        return int(indices[_most_central(x, x, shares, settings, home)])
 
 
-def sampled_medoid(x: Collection, shares: np.ndarray, rng: np.random.Generator, options: Options, home: Home) -> int:
-    if len(x) <= MEDOID_CANDIDATES:
-        return _most_central(x, x, shares, options, home)
-    # The earliest of exponential clocks: a draw by weight without replacement, safe for any weights.
-    drawn = np.sort(
-        np.argpartition(np.log(rng.exponential(size=len(x))) - np.log(shares), MEDOID_CANDIDATES)[:MEDOID_CANDIDATES]
-    )
-    return int(drawn[_most_central(x.subset(drawn), x, shares, options, home)])
+def sampled_medoid(
+    candidates: np.ndarray, x: Collection, shares: np.ndarray, rng: np.random.Generator, options: Options, home: Home
+) -> int:
+    """The index of the most central of some series of x. Of many candidates, a few are drawn by weight."""
+    if len(candidates) > MEDOID_CANDIDATES:
+        # Taking the earliest of exponential clocks draws by weight without replacement, and is safe for any weights.
+        clocks = np.log(rng.exponential(size=len(candidates))) - np.log(shares[candidates])
+        candidates = candidates[np.sort(np.argpartition(clocks, MEDOID_CANDIDATES)[:MEDOID_CANDIDATES])]
+    rows = x if len(candidates) == len(x) else x.subset(candidates)
+    return int(candidates[_most_central(rows, x, shares, options, home)])
+
+
+def median_lengths(lengths: np.ndarray, weights: np.ndarray) -> tuple[int, int]:
+    """The lower and the upper weighted median. They differ only where the weight splits evenly."""
+    order = np.argsort(lengths, kind="stable")
+    below = np.cumsum(weights[order])
+    lower, upper = (int(lengths[order[below.searchsorted(below[-1] / 2, side)]]) for side in ("left", "right"))
+    return lower, upper
+
+
+def of_median_length(lengths: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The series that an average should start from, since it keeps the length of its start.
+
+    The plain medoid tends to be short, as a shorter series has fewer cells to pay for.
+    """
+    lower, upper = median_lengths(lengths, weights)
+    return np.flatnonzero((lower <= lengths) & (lengths <= upper))
 
 
 def weighted(x: Collection, weights: np.ndarray) -> tuple[Collection, np.ndarray, float, np.ndarray]:
@@ -143,8 +144,6 @@ def weighted(x: Collection, weights: np.ndarray) -> tuple[Collection, np.ndarray
 
 
 def _most_central(candidates: Collection, x: Collection, shares: np.ndarray, options: Options, home: Home) -> int:
-    if (index := _small_most_central(candidates, None if candidates is x else x, shares, options)) is not None:
-        return index
     totals, lock, within = np.zeros(len(candidates)), threading.Lock(), candidates is x and options.cost.built_in
     size = max(x.peak / x.scale, options.cost.penalty**0.5) if options.cost.rooted else 1
     unit = 1 / (size or 1)  # keeps the squares in range
@@ -160,22 +159,4 @@ def _most_central(candidates: Collection, x: Collection, shares: np.ndarray, opt
                 totals[indices] += addend
 
     engine.compute(candidates, x, Layout.TRIANGLE if within else Layout.RECTANGLE, options, home, add)
-    return _least(totals)
-
-
-def _small_most_central(candidates: Any, X: Any, shares: np.ndarray | float, options: Options) -> int | None:
-    if (matrix := small.matrix(candidates, X, options)) is None:
-        return None
-    return _least((options.cost.as_costs(matrix.astype(FLOAT64)) * shares).sum(axis=1))
-
-
-def _small_medoid(X: Any, options: Options) -> Any:
-    has_series = type(X) is list or (type(X) is np.ndarray and X.ndim > 1)
-    if not has_series or len(X) > MEDOID_CANDIDATES:
-        return None
-    index = _small_most_central(X, None, 1.0, options)
-    return None if index is None else X[index]
-
-
-def _least(totals: np.ndarray) -> int:
     return int((totals <= totals.min() * (1 + TIE)).argmax())

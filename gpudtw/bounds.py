@@ -4,38 +4,37 @@ import operator
 from collections.abc import Iterable, Iterator
 from functools import reduce
 from itertools import pairwise, product
-from typing import Any, Literal
+from typing import Any, Literal, Unpack
 
 import numpy as np
 
-from gpudtw import backends, results, small, tiles, workers
+from gpudtw import backends, results, tiles, workers
 from gpudtw.arrays import Array, Home
-from gpudtw.backends.cpu import CpuBackend
 from gpudtw.backends.protocol import Backend, Form, Tick
 from gpudtw.batch import Batch, Layout, Tables
-from gpudtw.cost import CostOption
 from gpudtw.engine import Plan
 from gpudtw.intervals import Intervals
-from gpudtw.options import Mode, Options, Window, WindowOption
+from gpudtw.options import DistanceOptions, LayoutOption, Options, parse_layout
 from gpudtw.reading import is_one_series, read_collection, read_series
+from gpudtw.signatures import public_function
 from gpudtw.tiles import Side, Tile
 from gpudtw.units import read_both
+from gpudtw.window import Window, WindowOption
 
 METHODS = "kim", "yi", "keogh", "improved"
 CLASS_RATIO = 1.05  # lengths this close share envelopes
 
 
-def envelope(X: Any, *, window: WindowOption) -> tuple[Any, Any]:
+@public_function
+def envelope(X: Any, *, window: WindowOption, layout: LayoutOption = None) -> tuple[Any, Any]:
     """`(lower, upper)`: the least and greatest value within the window of each step, channel by channel.
 
     X is a collection, or one series of shape (time,). Both results have its form, as in `znormalize`.
     """
-    if quick := small.envelope(X, radii := Window.parse(window)):
-        return quick
-    home = Home.of(X)
+    radii, home = Window.parse(window), Home.of_untracked(X)
     with home.entered():
         single = is_one_series(X)
-        x = read_series(X, "X") if single else read_collection(X, "X")
+        x = (read_series if single else read_collection)(X, "X", parse_layout(layout))
         lower, upper = results.LikeInput(x, single, home), results.LikeInput(x, single, home)
         backend, side = backends.holding(lower.values), tiles.by_length(x, radii)
         most_steps = backend.search_limits(x.dtype, x.channels).most_steps // 8
@@ -49,19 +48,13 @@ def envelope(X: Any, *, window: WindowOption) -> tuple[Any, Any]:
         return lower.delivered(), upper.delivered()
 
 
+@public_function
 def lower_bound(
     X: Any,
     Y: Any = None,
     *,
     method: Literal["kim", "yi", "keogh", "improved"] = "keogh",
-    window: WindowOption = None,
-    mode: Mode = "dependent",
-    cost: CostOption = "squared",
-    penalty: float = 0.0,
-    dtype: Any = None,
-    device: Any = "auto",
-    n_jobs: int | None = None,
-    progress: bool | None = None,
+    **options: Unpack[DistanceOptions],
 ) -> Any:
     """A matrix that is nowhere above `pairwise(X, Y)` with the same options, but for rounding.
 
@@ -69,22 +62,19 @@ def lower_bound(
     X with Y's range; both hold for every window. "keogh" compares X with Y's envelope, and "improved"
     adds Lemire's second pass. Each counts the penalty for the difference in length.
     """
-    options = Options.parse(window, mode, dtype, device, n_jobs, progress, cost, penalty)
+    settings = Options.parse(options)
     if method not in METHODS:
         raise ValueError(f"method must be one of {', '.join(METHODS)}; got {method!r}.")
-    if not options.cost.built_in:
+    if not settings.cost.built_in:
         raise ValueError('The bounds hold only for cost="squared" and "absolute", not for a function.')
-    if sides := small.batches(X, Y, options, effort=1):
-        paths = zip(*(side.by_path(options.independent) for side in sides), strict=True)
-        return _bounds(CpuBackend(options.cost), paths, *_extent(Tables.between(Layout.RECTANGLE, *sides)), method)
-    home = Home.of(X, Y)
+    home = Home.of_untracked(X, Y)
     with home.entered():
-        x, y = read_both(X, Y, options)
+        x, y = read_both(X, Y, settings)
         result = results.allocate(home, (len(x), len(y)), x.dtype)
-        rows, columns = tiles.sides(x, y, Layout.RECTANGLE, options.window)
+        rows, columns = tiles.sides(x, y, Layout.RECTANGLE, settings.window)
         values = len(x) * len(y) * float(x.lengths.mean())
-        backend = backends.choose(options, home, backends.Job.between(values, len(x) * len(y), x, y))
-        plan, holder = Plan((rows, columns), Layout.RECTANGLE, options, home, backend), backends.holding(result)
+        backend = backends.choose(settings, home, backends.Job.between(values, len(x) * len(y), x, y))
+        plan, holder = Plan((rows, columns), Layout.RECTANGLE, settings, home, backend), backends.holding(result)
 
         def work(task: tuple[Tile, int, int], tick: Tick) -> None:
             tile, steps, reach = task
@@ -98,7 +88,7 @@ def lower_bound(
             return [(part, *task[1:]) for part in tiles.divided(rows, columns, task[0])]
 
         with plan.progress() as bar:
-            workers.run_within_memory(work, _tasks(plan), backend.threads(options.threads()), bar.advance, divide)
+            workers.run_within_memory(work, _tasks(plan), backend.threads(settings.threads()), bar.advance, divide)
         return home.deliver(result)
 
 

@@ -63,7 +63,7 @@ def search(plan: Plan, collector: Collector, tick: Tick, skip_self: bool = False
         with lock:
             settled.update(tile_search.pruned)
 
-    plan.run(work, plan.backend.search_limits(plan.x.dtype, plan.x.channels), tick)
+    plan.run(work, plan.backend.search_limits(plan.x.work_dtype, plan.x.channels), tick)
     return settled
 
 

@@ -9,15 +9,14 @@ import numpy as np
 from gpudtw import clustering, path_engine, soft_engine
 from gpudtw.arrays import Array, Home, to_host
 from gpudtw.clustering import Geometry
-from gpudtw.options import Options, parse_count
-from gpudtw.parameters import parse_random_state, parse_tolerance, parse_weights
+from gpudtw.options import Options
+from gpudtw.parameters import parse_count, parse_random_state, parse_tolerance, parse_weights
 from gpudtw.progress import Progress
-from gpudtw.reading import read_collection
-from gpudtw.refinement import in_callers_cost, in_callers_values
+from gpudtw.refinement import in_callers_cost
 from gpudtw.series import Collection
 from gpudtw.soft_clustering import SoftGeometry
 from gpudtw.softness import parse_gamma
-from gpudtw.units import harmonize
+from gpudtw.units import harmonize, in_callers_values
 
 MAX_ITER, AVERAGE_ITER, TOL = 50, 10, 1e-4
 
@@ -55,7 +54,7 @@ def k_means(
     init: Any = "k-means++",
     sample_weight: Any = None,
 ) -> Clusters:
-    """The keywords are those of `gpudtw.KMeans`."""
+    """The keywords are those of `gpudtw.KMeans`, but given centres come as a checked collection."""
     count, runs = parse_count("n_clusters", n_clusters), parse_count("n_init", n_init)
     rng, gamma = parse_random_state(random_state), None if gamma is None else parse_gamma(gamma)
     if gamma is not None and options.independent:
@@ -66,7 +65,7 @@ def k_means(
     shares, best = weights / weights.max(), None
     with home.entered():
         given = _given_centres(init, count, runs)
-        x, starts = (harmonize if gamma is None else soft_engine.harmonized)(x, given or x, options.dtype)
+        x, starts = harmonize(x, given or x, options, soft=gamma is not None)
         with (
             _geometry(x, effort, options, home, runs, gamma) as geometry,
             Progress(runs * effort.max_iter, options.progress, "k-means") as bar,
@@ -93,7 +92,7 @@ def class_centroids(
 ) -> tuple[Any, list[int], int]:
     """Up to `count` centres for each group of series, how many each has, and the most iterations of any."""
     with home.entered():
-        x = harmonize(x, x, options.dtype)[0]
+        x = harmonize(x, x, options)[0]
         with (
             _geometry(x, effort, options, home, 1) as geometry,
             Progress(len(groups) * effort.max_iter, options.progress, "Centroids") as bar,
@@ -111,10 +110,9 @@ def _given_centres(init: Any, count: int, runs: int) -> Collection | None:
         raise ValueError(f'init must be "k-means++" or a collection of centres, got {init!r}.')
     if runs > 1:
         raise ValueError(f"n_init={runs} would repeat one run, since init gives the centres.")
-    centres = read_collection(init, "init")
-    if len(centres) != count:
-        raise ValueError(f"init holds {len(centres)} centres, but n_clusters is {count}.")
-    return centres
+    if len(init) != count:
+        raise ValueError(f"init holds {len(init)} centres, but n_clusters is {count}.")
+    return init
 
 
 @contextmanager
@@ -130,5 +128,5 @@ def _geometry(
 
 def _on_host(centres: list[Array], x: Collection) -> Any:
     """In the caller's units: an array, or a list if their lengths differ."""
-    series = [in_callers_values(np.array(to_host(centre)), x).reshape(-1, *x.shape[1:]) for centre in centres]
-    return np.array(series) if len(set(map(len, series))) == 1 else series
+    series = [x.in_callers_layout(in_callers_values(np.array(to_host(centre)), x)) for centre in centres]
+    return np.array(series) if len(set(map(len, centres))) == 1 else series

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gpudtw.arrays import Array, namespace, to_host
-from gpudtw.averaging import sampled_medoid
+from gpudtw.averaging import median_lengths, of_median_length, sampled_medoid
 from gpudtw.backends.protocol import Tick
 from gpudtw.neighbors import nearest
 from gpudtw.path_engine import Workplace
@@ -25,6 +25,7 @@ class Clustering:
     weights: np.ndarray  # in [0, 1]
     centres: list[Array]
     labels: np.ndarray
+    length_slack: float = 0.0  # the share by which a centre's length may miss its members' median
     inertia: float = np.inf
     iterations: int = 0
 
@@ -39,7 +40,7 @@ class Geometry:
 
     def __init__(self, place: Workplace, x: Collection, average_iter: int, tol: float) -> None:
         """`x` is held by the workplace."""
-        self.place, self.x = replace(place, options=replace(place.options, progress=False)), x
+        self.place, self.x = replace(place, options=place.options.replace(progress=False)), x
         self.average_iter, self.tol = average_iter, tol
         self._refiner = Refiner(self.place, x)
 
@@ -61,9 +62,10 @@ class Geometry:
 
 
 def started(geometry: Geometry, members: np.ndarray, weights: np.ndarray, centres: list[Array]) -> Clustering:
+    """Centres that the caller chose are kept unless their length is well off."""
     x = geometry.x
     series = x if len(members) == len(x) else x.subset(members)
-    return Clustering(members, series, weights, centres, np.zeros(len(members), np.int64))
+    return Clustering(members, series, weights, centres, np.zeros(len(members), np.int64), 0.1 if centres else 0.0)
 
 
 def seeded(
@@ -74,7 +76,8 @@ def seeded(
     series, counted = clustering.series, np.flatnonzero(weights)
     if count == 1:
         weighted = series if len(counted) == len(series) else series.subset(counted)
-        chosen = [counted[sampled_medoid(weighted, weights[counted], rng, place.options, place.home)]]
+        candidates = of_median_length(weighted.lengths, weights[counted])
+        chosen = [counted[sampled_medoid(candidates, weighted, weights[counted], rng, place.options, place.home)]]
     else:
         chosen = _spread_out(place, series, weights, count, rng)
     clustering.centres = [series.series(int(index)) for index in chosen]
@@ -120,7 +123,8 @@ def converge(geometry: Geometry, clusterings: Sequence[Clustering], max_iter: in
             before = clustering.inertia
             _assign(geometry, clustering)
             settled = tol > 0 and abs(before - clustering.inertia) <= tol * abs(clustering.inertia)
-            if settled or done == max_iter or clustering.inertia == geometry.least_inertia:
+            settled = settled or clustering.inertia == geometry.least_inertia
+            if done == max_iter or (not _restart_odd_centres(clustering) and settled):
                 clustering.iterations = max(1, done)
                 tick(max_iter - done)
             else:
@@ -145,6 +149,27 @@ def _assign(geometry: Geometry, clustering: Clustering) -> None:
         for cluster, index in zip(empty.tolist(), furthest.tolist(), strict=False):
             centres[cluster] = series.series(index)
     clustering.inertia = float((costs * weights).sum())
+
+
+def _restart_odd_centres(clustering: Clustering) -> bool:
+    """Give each centre the median length of its members. Returns whether any had another.
+
+    Averaging keeps the length and the timing of its start, and stretching a centre would spoil its timing. So an odd
+    centre starts again, from the member of that length which is nearest to their step-by-step mean.
+    """
+    series, weights, restarted = clustering.series, clustering.weights, False
+    for cluster in np.unique(clustering.labels[weights > 0]).tolist() if series.ragged else ():
+        members = np.flatnonzero((clustering.labels == cluster) & (weights > 0))
+        lower, upper = median_lengths(series.lengths[members], weights[members])
+        slack = clustering.length_slack * upper
+        if not lower - slack <= len(clustering.centres[cluster]) <= upper + slack:
+            alike = members[series.lengths[members] == upper]
+            batch = series.take(alike)
+            stack = to_host(batch.values)[batch.starts[:, None] + np.arange(upper)].astype(np.float64)
+            gaps = stack - np.average(stack, axis=0, weights=weights[alike])
+            clustering.centres[cluster] = series.series(int(alike[(gaps * gaps).sum(axis=(1, 2)).argmin()]))
+            restarted = True
+    return restarted
 
 
 def _move(geometry: Geometry, clusterings: Sequence[Clustering], tick: Tick) -> None:

@@ -68,10 +68,12 @@ class Nearest:
 
 
 class Within:
-    """Every pair within a radius."""
+    """Every pair within a radius. `require_room` is told how many there are so far."""
 
-    def __init__(self, xp: Any, radius: np.floating, mutual: bool) -> None:
-        self.xp, self.radius, self.mutual = xp, radius, mutual
+    BYTES_PER_PAIR = 128  # at the peak of `ranked`, whose sorts make several copies
+
+    def __init__(self, xp: Any, radius: np.floating, mutual: bool, require_room: Callable[[int], None]) -> None:
+        self.xp, self.radius, self.mutual, self._require_room, self._count = xp, radius, mutual, require_room, 0
         self._found = [(xp.empty(0, np.int64), xp.empty(0, np.int64), xp.empty(0, radius.dtype))]
 
     def cutoffs(self, rows: Array, columns: Array, mapped: Mapping = _same) -> Array:
@@ -83,6 +85,8 @@ class Within:
     def add(self, rows: Array, columns: Array, distances: Array) -> None:
         rows, columns, distances = kept(self.xp, distances <= self.radius, rows, columns, distances)
         self._found += [(rows, columns, distances), (columns, rows, distances)][: 1 + self.mutual]
+        self._count += len(rows) * (1 + self.mutual)
+        self._require_room(self._count)
 
     def ranked(self) -> tuple[Array, ...]:
         return ranked(self.xp, *map(self.xp.concatenate, zip(*self._found, strict=True)))

@@ -9,6 +9,7 @@ import numpy as np
 
 from gpudtw.arrays import Array, namespace
 from gpudtw.cost_function import CostFunction, PointFunction
+from gpudtw.messages import about
 
 CostOption: TypeAlias = Literal["squared", "absolute"] | PointFunction
 
@@ -17,18 +18,6 @@ CostOption: TypeAlias = Literal["squared", "absolute"] | PointFunction
 class Cost:
     point: str | CostFunction = "squared"
     penalty: float = 0.0
-
-    @staticmethod
-    def parse(cost: Any, penalty: Any) -> "Cost":
-        if type(penalty) not in (int, float) and (isinstance(penalty, bool) or not isinstance(penalty, Real)):
-            raise TypeError(f"penalty must be a number, got {penalty!r}.")
-        if not 0 <= penalty < math.inf:
-            raise ValueError(f"penalty must be finite and not negative, got {penalty!r}.")
-        if callable(cost):
-            return Cost(CostFunction.of(cost), float(penalty))
-        if not isinstance(cost, str) or cost not in ("squared", "absolute"):
-            raise ValueError(f'cost must be "squared", "absolute" or a function of two points, got {cost!r}.')
-        return SQUARED if cost == "squared" and not penalty else Cost(cost, float(penalty))
 
     @property
     def built_in(self) -> bool:
@@ -76,3 +65,19 @@ class Cost:
 
 
 SQUARED = Cost()
+
+
+def parse_point_cost(cost: Any) -> str | CostFunction:
+    if callable(cost):
+        return CostFunction.of(cost)
+    if not isinstance(cost, str) or cost not in ("squared", "absolute"):
+        raise ValueError(f'cost must be "squared", "absolute" or a function of two points, got {cost!r}.')
+    return cost
+
+
+def parse_penalty(penalty: Any) -> float:
+    if isinstance(penalty, bool) or not isinstance(penalty, Real):
+        raise TypeError(f"penalty must be a number, got {penalty!r}.")
+    if not 0 <= float(penalty) < math.inf:
+        raise ValueError(about("penalty", f"must be finite and not negative, got {penalty!r}."))
+    return float(penalty)

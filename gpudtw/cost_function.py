@@ -18,7 +18,7 @@ PointFunction: TypeAlias = Callable[[np.ndarray, np.ndarray], float]
 ALLOWED = (
     "It must be a plain function (def or lambda) that takes two points, each a read-only 1-D array of channels (write "
     "a[0] even if there is one), and returns one real number. It may use arithmetic, if, loops, the math module, the "
-    "NumPy functions that Numba supports, and other functions that are decorated with numba.njit."
+    "NumPy functions that Numba supports, and other such functions."
 )
 
 

@@ -2,80 +2,55 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
-import numpy as np
-
-from gpudtw import engine, results, small
+from gpudtw import engine, results, shortcut
 from gpudtw.arrays import Array, Home
 from gpudtw.batch import Layout
 from gpudtw.cluster import matrices as cluster_matrices
 from gpudtw.cluster.running import Venue
 from gpudtw.cluster.tiling import Pairs
-from gpudtw.cost import CostOption
 from gpudtw.matrices import fill_matrix
-from gpudtw.options import Mode, Options, WindowOption, parse_flag
-from gpudtw.reading import read_series
+from gpudtw.messages import joined, worded
+from gpudtw.options import DistanceOptions, Options
+from gpudtw.parameters import parse_flag
 from gpudtw.rotations import least_over_rotations
 from gpudtw.series import Collection
-from gpudtw.units import harmonize, read_both, read_matched
+from gpudtw.signatures import public_function
+from gpudtw.units import read_both, read_matched, read_pair
+
+STORE_ADVICE = worded('Pass out="distances.zarr", or a memmap.', "Pass -o distances.npy or -o distances.zarr.")
 
 
-def distance(
-    x: Any,
-    y: Any,
-    *,
-    rotations: bool = False,
-    window: WindowOption = None,
-    mode: Mode = "dependent",
-    cost: CostOption = "squared",
-    penalty: float = 0.0,
-    dtype: Any = None,
-    device: Any = "auto",
-    n_jobs: int | None = None,
-    progress: bool | None = None,
-) -> float:
+@public_function
+def distance(x: Any, y: Any, *, rotations: bool = False, **options: Unpack[DistanceOptions]) -> float:
     """The DTW distance of two series, each (time,) or (time, channels).
 
     By default it is the square root of the least sum of squared differences along a warping path.
     The options are those of `pairwise`.
     """
-    options = Options.parse(window, mode, dtype, device, n_jobs, progress, cost, penalty)
-    route = small.distance_over_rotations if parse_flag("rotations", rotations) else small.distance
-    if (quick := route(x, y, options)) is not None:
+    if not parse_flag("rotations", rotations) and (quick := shortcut.distance(x, y, options)) is not None:
         return quick
-    home = Home.of(x, y)
+    settings, home = Options.parse(options), Home.of(x, y)
     with home.entered():
-        left, right = harmonize(read_series(x, "x"), read_series(y, "y"), options.dtype, options.cost)
+        left, right = read_pair(x, y, settings)
         if rotations:
             found = []
-            least_over_rotations(left, right, options, home, lambda *placed: found.append(float(placed[-1][0, 0])))
+            least_over_rotations(left, right, settings, home, lambda *placed: found.append(float(placed[-1][0, 0])))
             return found[0]
-        return float(_matched(left, right, options, home)[0])
+        return float(_matched(left, right, settings, home)[0])
 
 
-def paired(
-    X: Any,
-    Y: Any,
-    *,
-    window: WindowOption = None,
-    mode: Mode = "dependent",
-    cost: CostOption = "squared",
-    penalty: float = 0.0,
-    dtype: Any = None,
-    device: Any = "auto",
-    n_jobs: int | None = None,
-    progress: bool | None = None,
-) -> Any:
+@public_function
+def paired(X: Any, Y: Any, **options: Unpack[DistanceOptions]) -> Any:
     """The distance of X[i] from Y[i], for each i. The options are those of `pairwise`."""
-    options = Options.parse(window, mode, dtype, device, n_jobs, progress, cost, penalty)
-    if (quick := small.matched(X, Y, options)) is not None:
-        return quick
-    home = Home.of(X, Y)
+    settings = Options.parse(options)
+    home = Home.of_untracked(X, Y)
     with home.entered():
-        return home.deliver(_matched(*read_matched(X, Y, options), options, home))
+        return home.deliver(_matched(*read_matched(X, Y, settings), settings, home))
 
 
+@public_function
 def pairwise(
     X: Any,
     Y: Any = None,
@@ -84,14 +59,7 @@ def pairwise(
     out: Any = None,
     client: Any = None,
     rotations: bool = False,
-    window: WindowOption = None,
-    mode: Mode = "dependent",
-    cost: CostOption = "squared",
-    penalty: float = 0.0,
-    dtype: Any = None,
-    device: Any = "auto",
-    n_jobs: int | None = None,
-    progress: bool | None = None,
+    **options: Unpack[DistanceOptions],
 ) -> Any:
     """The matrix of distances from each series of X (rows) to each series of Y (columns).
 
@@ -133,27 +101,25 @@ def pairwise(
     -------
     An array of the input's kind (NumPy, CuPy or torch), on the input's device.
     """
-    options = Options.parse(window, mode, dtype, device, n_jobs, progress, cost, penalty)
+    settings = Options.parse(options)
     if parse_flag("condensed", condensed) and Y is not None:
-        raise ValueError("condensed=True is for the distances within X, so Y must be None.")
+        reason = "is for the distances within X, so"
+        raise ValueError(worded(f"condensed=True {reason} Y must be None.", f"--condensed {reason} leave out Y."))
     if parse_flag("rotations", rotations) and condensed:
         raise ValueError("With rotations=True the matrix is not symmetric, so it cannot be condensed.")
-    plain = out is None and client is None and not rotations
-    if plain and (quick := small.matrix(X, None if Y is X else Y, options)) is not None:
-        return quick[np.arange(len(quick))[:, None] < np.arange(len(quick))] if condensed else quick
-    venue = Venue.parse(options, client, _store_named(out, condensed), "out")
-    home = Home.of(X, Y, out)
+    venue = Venue.parse(settings, client, _store_named(out, condensed), "out")
+    home = Home.of_untracked(X, Y, out)
     with home.entered():
-        x, y = read_both(X, None if Y is X else Y, options)
-        pairs = Pairs(x, y, options.window, bool(rotations), options.cost)
+        x, y = read_both(X, None if Y is X else Y, settings)
+        pairs = Pairs(x, y, settings.window, bool(rotations), settings.cost)
         if venue is not None and venue.path is not None:
-            return cluster_matrices.into_store(pairs, options, home, venue, venue.path)
+            return cluster_matrices.into_store(pairs, settings, home, venue, venue.path)
         shape = (Layout.TRIANGLE.count(len(x), len(x)),) if condensed else (len(x), len(y))
-        result = results.matrix(home, shape, out, x, y, "" if condensed else 'Pass out="distances.zarr", or a memmap.')
+        result = results.matrix(home, shape, out, x, y, "" if condensed else STORE_ADVICE)
         if venue is None:
-            fill_matrix(x, y, rotations, options, home, result)
+            fill_matrix(x, y, rotations, settings, home, result)
         else:
-            cluster_matrices.into_array(pairs, options, home, venue, result)
+            cluster_matrices.into_array(pairs, settings, home, venue, result)
         return home.deliver(result) if out is None else out
 
 
@@ -163,7 +129,9 @@ def _store_named(out: Any, condensed: bool) -> Any:
     if Path(out).suffix.lower() != ".zarr":
         raise ValueError(f"A path given as out names a Zarr store and must end in .zarr, got {os.fspath(out)!r}.")
     if condensed:
-        raise ValueError("A Zarr store holds the square matrix, so it cannot be condensed. Pass a memmap as out=.")
+        raise ValueError(
+            joined("A Zarr store holds the square matrix, so it cannot be condensed. ", results.MEMMAP_ADVICE)
+        )
     return out
 
 

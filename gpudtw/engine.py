@@ -59,7 +59,7 @@ class Plan:
     def measure(self, tile: Tile) -> Measure:
         x = self.sides[0].batch(tile.rows, self.backend)
         y = x if tile.layout is Layout.TRIANGLE else self.sides[1].batch(tile.columns, self.backend)
-        return Measure(self.backend, x, y, self.options.independent)
+        return Measure(self.backend, x, y, self.options.independent, self.x.dtype)
 
     def distances(self, sink: Sink, tick: Tick) -> None:
         """Hand every tile's distances to `sink`."""
@@ -69,7 +69,7 @@ class Plan:
             block = self.measure(tile).block(tile.layout, tick)
             sink(tile.layout, rows.indices(tile.rows), columns.indices(tile.columns), block)
 
-        self.run(work, self.backend.tile_limits(self.x.dtype, self.x.channels), tick)
+        self.run(work, self.backend.tile_limits(self.x.work_dtype, self.x.channels), tick)
 
     def progress(self) -> Progress:
         return Progress(self.shape.pairs, self.options.progress)

@@ -2,23 +2,29 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from itertools import islice
+from typing import Any, Unpack
 
 import numpy as np
 
-from gpudtw import small
-from gpudtw.arrays import Home, to_host
+from gpudtw.arrays import Home, off_gpu, to_host
 from gpudtw.cluster.running import PathOption, Venue
 from gpudtw.cluster.windows import score_by_radius
-from gpudtw.cost import CostOption
 from gpudtw.labels import Labels
 from gpudtw.narrowing import nearest_by_radius
 from gpudtw.neighbors import nearest, require_candidates
-from gpudtw.options import Mode, Options, Window, WindowOption, parse_count, parse_flag
+from gpudtw.options import DistanceOptions, Options, WindowlessOptions
+from gpudtw.parameters import parse_count, parse_flag
+from gpudtw.public import result_class
 from gpudtw.series import Collection
+from gpudtw.signatures import public_function
 from gpudtw.units import read_both
+from gpudtw.window import Window, WindowOption
+
+MAX_WINDOWS = 100_000
 
 
+@result_class
 @dataclass(frozen=True)
 class LeaveOneOut:
     error: float  # the share of series that were predicted wrongly
@@ -26,6 +32,7 @@ class LeaveOneOut:
     indices: Any  # (series, k): the neighbours that voted
 
 
+@result_class
 @dataclass(frozen=True)
 class WindowSelection:
     window: int  # the smallest radius with the least error
@@ -33,6 +40,7 @@ class WindowSelection:
     errors: np.ndarray  # the leave-one-out error of each
 
 
+@public_function
 def leave_one_out(
     X: Any,
     y: Any,
@@ -41,29 +49,20 @@ def leave_one_out(
     client: Any = None,
     checkpoint: PathOption = None,
     rotations: bool = False,
-    window: WindowOption = None,
-    mode: Mode = "dependent",
-    cost: CostOption = "squared",
-    penalty: float = 0.0,
-    dtype: Any = None,
-    device: Any = "auto",
-    n_jobs: int | None = None,
-    progress: bool | None = None,
+    **options: Unpack[DistanceOptions],
 ) -> LeaveOneOut:
     """Predict each series' label by the vote of its k nearest others. The options are those of `kneighbors`.
 
     A tied vote goes to the first class in sorted order.
     """
-    options = Options.parse(window, mode, dtype, device, n_jobs, progress, cost, penalty)
+    settings = Options.parse(options)
     k, rotations, home = parse_count("k", k), parse_flag("rotations", rotations), Home.of(X)
-    venue = Venue.parse(options, client, checkpoint)
+    venue = Venue.parse(settings, client, checkpoint)
+    y = off_gpu(y)
     with home.entered():
-        if venue is None and not rotations and (quick := small.nearest(X, None, k, options)):
-            labels, indices = Labels.read(y, len(quick[1])), quick[1]
-        else:
-            x, _ = read_both(X, None, options)
-            labels = Labels.read(y, len(x))
-            indices = nearest(x, x, k, rotations, options, home, venue).indices
+        x, _ = read_both(X, None, settings)
+        labels = Labels.of_classes(y, len(x))
+        indices = nearest(x, x, k, rotations, settings, home, venue).indices
         winners = labels.winners(to_host(indices))
         return LeaveOneOut(
             int(np.count_nonzero(winners != labels.codes)) / len(winners),
@@ -72,6 +71,7 @@ def leave_one_out(
         )
 
 
+@public_function
 def select_window(
     X: Any,
     y: Any,
@@ -80,27 +80,22 @@ def select_window(
     k: int = 1,
     client: Any = None,
     checkpoint: PathOption = None,
-    mode: Mode = "dependent",
-    cost: CostOption = "squared",
-    penalty: float = 0.0,
-    dtype: Any = None,
-    device: Any = "auto",
-    n_jobs: int | None = None,
-    progress: bool | None = None,
+    **options: Unpack[WindowlessOptions],
 ) -> WindowSelection:
     """The window with the least leave-one-out error; the smallest wins a tie.
 
     By default the candidates are 0 to 100 whole percents of the longest series, rounded up, so
     `errors[p]` belongs to p percent. The other options are those of `leave_one_out`.
     """
-    options = Options.parse(None, mode, dtype, device, n_jobs, progress, cost, penalty)
+    settings = Options.parse(options)
     k, home = parse_count("k", k), Home.of(X)
-    venue = Venue.parse(options, client, checkpoint)
+    venue = Venue.parse(settings, client, checkpoint)
+    y = off_gpu(y)
     with home.entered():
-        x, _ = read_both(X, None, options)
-        labels = Labels.read(y, len(x))
+        x, _ = read_both(X, None, settings)
+        labels = Labels.of_classes(y, len(x))
         return best_window(
-            x, windows, k, options, home, lambda rows, _, found: labels.winners(found) != labels.codes[rows], venue
+            x, windows, k, settings, home, lambda rows, _, found: labels.winners(found) != labels.codes[rows], venue
         )
 
 
@@ -117,8 +112,10 @@ def best_window(
     longest = x.longest
     if windows is None:
         radii = -(-np.arange(101) * longest // 100)
-    elif isinstance(windows, Iterable) and len(windows := list(windows)):
-        radii = np.array([Window.parse(window).radius(longest) for window in windows])
+    elif isinstance(windows, Iterable) and (listed := list(islice(windows, MAX_WINDOWS + 1))):
+        if len(listed) > MAX_WINDOWS:
+            raise ValueError(f"windows may list up to {MAX_WINDOWS:,} windows. The longest series has {longest} steps.")
+        radii = np.array([Window.parse(window).radius(longest) for window in listed])
     else:
         raise ValueError(f"windows must be a list of at least one window, got {windows!r}.")
     require_candidates(k, x, leaving_one_out=True)

@@ -10,4 +10,6 @@ def cupy() -> Any:
         import cupy
     except ImportError as error:
         raise RuntimeError(f"The GPU needs CuPy, which did not import: {error}. {INSTALL_ADVICE}") from error
+    except OSError as error:  # CuPy makes its cache folder as it is imported.
+        raise RuntimeError(f"CuPy did not import: {error}. Set CUPY_CACHE_DIR to a writable folder.") from error
     return cupy

@@ -8,16 +8,17 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from gpudtw import results
 from gpudtw.arrays import Home, namespace, to_host
 from gpudtw.jit import inlined, kernel
-from gpudtw.plain import as_stack, plain_floats
+from gpudtw.options import LayoutOption, parse_layout
 from gpudtw.reading import is_one_series, read_with_gaps
 from gpudtw.series import Collection
+from gpudtw.signatures import public_function
 
 SOUND = -1  # in place of the position of a fault
 MASK_BITS = 64
-SHORT_LIST = 64
 
 
-def interpolate_missing(X: Any) -> Any:
+@public_function
+def interpolate_missing(X: Any, *, layout: LayoutOption = None) -> Any:
     """Fill the gaps (NaN or masked values) in each channel of each series by linear interpolation.
 
     A gap at either end of a channel takes the nearest value. Trailing steps that are missing in every
@@ -26,23 +27,15 @@ def interpolate_missing(X: Any) -> Any:
     X is a collection, or one series of shape (time,). The result is new, and has its shape, kind and device.
     A list whose series differ in length gives a list. GPU arrays pass through the host, a part at a time.
     """
-    return fill_gaps(X, "X")
+    return fill_gaps(X, "X", parse_layout(layout))
 
 
-def fill_gaps(X: Any, name: str) -> Any:
+def fill_gaps(X: Any, name: str, layout: str | None) -> Any:
     """`interpolate_missing`, with the name that its errors use for X."""
-    if (plain := plain_floats(X)) is not None:
-        filled = plain.copy()
-        if _fill_stack(filled.ravel(), *as_stack(filled).shape[1:]):
-            return filled
-    elif _is_short_ragged_list(X):
-        copies = [series.copy() for series in X]
-        if all(_fill_stack(series, len(series), 1) for series in copies):
-            return copies
-    home = Home.of(X)
+    home = Home.of_untracked(X)
     with home.entered():
         single = is_one_series(X)
-        x = read_with_gaps(X, name, single)
+        x = read_with_gaps(X, name, layout, single)
         result = results.LikeInput(x, single, home)
         for chunk in x.chunks():
             given, first = x.take(chunk, trim=False).values, int(result.starts[chunk.start])
@@ -57,29 +50,12 @@ def fill_gaps(X: Any, name: str) -> Any:
         return result.delivered()
 
 
-def _is_short_ragged_list(X: Any) -> bool:
-    """Of plain series with one channel, which are quicker to fill one by one than to gather."""
-    if type(X) is not list or len(X) > SHORT_LIST:
-        return False
-    plain = all(type(x) is np.ndarray and x.ndim == 1 and x.size and x.dtype == np.float64 for x in X)
-    return plain and len(set(map(len, X))) > 1
-
-
 def _refusal(x: Collection, index: int, position: int, single: bool) -> ValueError:
     where = x.name if single else f"{x.name} series {index}"
     step, channel = divmod(position, x.channels)
     if np.isinf(float(x.source[index][step, channel])):
         return ValueError(f"{where} has an infinite value at position {step}.")
     return ValueError(f"{where} has no values{f' in channel {channel}' * (x.channels > 1)} to interpolate from.")
-
-
-@kernel
-def _fill_stack(values: np.ndarray, length: int, channels: int) -> bool:
-    size = length * channels
-    for start in range(0, len(values), size):  # noqa: SIM110  (Numba compiles no generators)
-        if _fill(values[start : start + size], channels) != SOUND:
-            return False
-    return True
 
 
 @kernel

@@ -1,6 +1,7 @@
 """Labels: checked, numbered for voting, and given back as they came."""
 
 from dataclasses import dataclass
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -30,14 +31,16 @@ class Labels:
             numbers = {label: number for number, label in enumerate(distinct)}
             return Labels(np.array(distinct, object), np.array([numbers[label] for label in labels]))
 
-    def discrete(self) -> "Labels":
-        """These labels, unless they look like quantities."""
-        classes = self.classes
-        if classes.dtype.kind in "fc" and not (np.isfinite(classes) & (classes.round() == classes)).all():
+    @staticmethod
+    def of_classes(y: Any, count: int) -> "Labels":
+        """As `read`, but numbers that look like quantities are refused."""
+        labels = Labels.read(y, count)
+        classes = labels.classes if labels.classes.dtype.kind in "fcO" else ()
+        if all(isinstance(label, Number) for label in classes) and not all(map(_is_whole, classes)):
             raise ValueError(
                 "Unknown label type: continuous. Classes must be discrete; use a regressor for quantities."
             )
-        return self
+        return labels
 
     def groups(self) -> list[np.ndarray]:
         """The series of each class."""
@@ -65,6 +68,10 @@ def as_array(y: Any) -> np.ndarray:
     if labels.dtype.kind == "U" and isinstance(y, list | tuple) and not all(isinstance(label, str) for label in y):
         return np.array(y, object)  # NumPy would turn 1 and NaN into text
     return labels
+
+
+def _is_whole(number: Any) -> bool:
+    return bool(np.isfinite(value := complex(number)) and np.round(value) == value)
 
 
 def _missing(y: Any, labels: np.ndarray) -> np.ndarray:

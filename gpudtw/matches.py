@@ -4,7 +4,12 @@ import threading
 
 import numpy as np
 
+from gpudtw.arrays import HOST
 from gpudtw.backends.cpu.arrange import greedy_picks
+from gpudtw.results import require_room_to_grow
+
+BYTES_PER_CANDIDATE = 64  # at the peak of a sort
+ADVICE = "Lower max_distance or k."
 
 
 class Pool:
@@ -15,10 +20,11 @@ class Pool:
     best at that spacing is safe, and only what ranks above it need be kept.
     """
 
-    def __init__(self, k: int | None, exclusion: int, max_distance: float, dtype: np.dtype) -> None:
+    def __init__(self, k: int | None, exclusion: int, max_distance: float, cutoff: float, dtype: np.dtype) -> None:
+        """A distance between `max_distance` and `cutoff` differs from the former by rounding, and counts as it."""
         self.k, self.exclusion, self.dtype = k, exclusion, dtype
         with np.errstate(over="ignore"):
-            self.cutoff = float(dtype.type(max_distance))
+            self.max_distance, self.cutoff = float(dtype.type(max_distance)), float(dtype.type(cutoff))
         self._parts = [(np.empty(0, np.int64), np.empty(0, dtype))]
         self._unranked = 0
         self._lock = threading.Lock()
@@ -29,14 +35,16 @@ class Pool:
         within = distances <= self.cutoff
         if within.any():
             with self._lock:
-                self._parts.append((starts[within], distances[within]))
+                self._parts.append((starts[within], np.minimum(distances[within], self.max_distance)))
                 self._unranked += int(within.sum())
+                count = self._unranked + len(self._parts[0][0])
+                require_room_to_grow(HOST, count * BYTES_PER_CANDIDATE, f"{count:,} stretches may be matches.", ADVICE)
                 if self.k is not None and 16 * self._unranked > len(self._parts[0][0]):  # sorts stay amortised
                     self._tighten(self.k)
 
     def emptied(self) -> "Pool":
         """A pool for another process, which starts from this one's cutoff."""
-        return Pool(self.k, self.exclusion, self.cutoff, self.dtype)
+        return Pool(self.k, self.exclusion, self.max_distance, self.cutoff, self.dtype)
 
     def candidates(self) -> tuple[np.ndarray, np.ndarray]:
         """Starts and distances, as `add` takes them."""
@@ -49,6 +57,24 @@ class Pool:
         picks = greedy_picks(starts, self.exclusion, self.k or len(starts))
         return distances[picks], starts[picks]
 
+    def drop_displaced(self, unscanned: int) -> None:
+        """Forget the candidates that nothing from the start `unscanned` on can turn into matches.
+
+        Later candidates can displace a match only through a chain of ever better ones to its right. A match that has
+        no better one within reach on that side is safe, and shields all that lies to its left.
+        """
+        starts, distances = self.candidates()
+        picks = greedy_picks(starts, self.exclusion, len(starts))
+        ranks = np.argsort(starts)  # of the candidates, from left to right
+        closed = picks[starts[picks] + self.exclusion < unscanned]
+        closed = closed[np.argsort(starts[closed])]
+        reaches = starts[ranks].searchsorted(starts[closed, None] + [0, self.exclusion + 1]).ravel()
+        safe = closed[np.minimum.reduceat(np.append(ranks, 0), reaches)[::2] == closed]
+        if len(safe):
+            kept = starts > starts[safe[-1]] + self.exclusion
+            kept[picks] = True
+            self._parts = [(starts[kept], distances[kept])]
+
     def _ranked(self) -> tuple[np.ndarray, np.ndarray]:
         starts, distances = map(np.concatenate, zip(*self._parts, strict=True))
         order = np.lexsort((starts, distances))
@@ -59,11 +85,13 @@ class Pool:
         starts, distances = self._ranked()
         picks = greedy_picks(starts, 2 * self.exclusion, k)
         if len(picks) == k:
-            self.cutoff = float(distances[picks[-1]])
+            if distances[picks[-1]] < self.max_distance:
+                self.cutoff = float(distances[picks[-1]])
             self._parts = [(starts[: picks[-1] + 1], distances[: picks[-1] + 1])]
 
     def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name != "_lock"}
+        """A copy or a pickle shares neither the lock nor the list with this pool."""
+        return vars(self) | {"_lock": None, "_parts": list(self._parts)}
 
     def __setstate__(self, state: dict[str, object]) -> None:
         vars(self).update(state, _lock=threading.Lock())

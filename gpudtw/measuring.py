@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gpudtw.arrays import Array
+from gpudtw.arrays import Array, cast
 from gpudtw.backends.protocol import Backend, Tick
 from gpudtw.batch import Batch, Layout, Tables
 
@@ -14,8 +14,9 @@ from gpudtw.batch import Batch, Layout, Tables
 class Measure:
     """A distance above its cutoff may come out as any value above it."""
 
-    def __init__(self, backend: Backend, x: Batch, y: Batch, independent: bool) -> None:
-        self.backend, self.x, self.y = backend, x, y
+    def __init__(self, backend: Backend, x: Batch, y: Batch, independent: bool, dtype: np.dtype) -> None:
+        """Distances and cutoffs have this dtype, which may be narrower than that of the batches."""
+        self.backend, self.x, self.y, self.dtype = backend, x, y, dtype
         rows = x.by_path(independent)
         self.paths = list(zip(rows, rows if y is x else y.by_path(independent), strict=True))
 
@@ -47,9 +48,13 @@ class Measure:
 
     def loosened(self, cutoffs: Array) -> Array:
         """Wider by what rounding can do to a bound, which sums in another order than a cost does."""
-        precision = np.finfo(cutoffs.dtype)
+        work_dtype = self.x.values.dtype
+        if cutoffs.dtype != work_dtype:  # Any distance that rounds to a cutoff ties with it.
+            coarse = np.finfo(cutoffs.dtype)
+            cutoffs = cutoffs.astype(work_dtype) * (1 + float(coarse.eps)) + float(coarse.tiny)
+        precision = np.finfo(work_dtype)
         terms = (self.tables.rows + self.tables.columns + 8) * self.x.channels
-        slack = 2 if self.backend.cost.rooted else 4  # a root halves the error
+        slack = 2 if self.backend.cost.rooted else 4  # A root halves the error.
         return cutoffs * (1 + slack * terms * float(precision.eps)) + (terms * float(precision.tiny)) ** 0.5
 
     def _shared(self, tick: Tick) -> Tick:
@@ -63,4 +68,4 @@ class Measure:
             left = budget if total is None or budget is None else xp.maximum(budget - total, 0)
             distances = cost.as_distances(costs(x, y, None if left is None else cost.as_costs(left)))
             total = distances if total is None else total + distances
-        return total
+        return cast(total, self.dtype)

@@ -9,17 +9,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from gpudtw import small, tiles, workers
+from gpudtw import tiles, workers
 from gpudtw.arrays import Array, Home, to_host
 from gpudtw.backends.protocol import Form, Tick
 from gpudtw.batch import Layout
 from gpudtw.collectors import Nearest
 from gpudtw.engine import Plan
 from gpudtw.measuring import Measure
-from gpudtw.options import Options, Window
+from gpudtw.options import Options
 from gpudtw.progress import Progress
 from gpudtw.selection import distinct, kept
 from gpudtw.series import Collection
+from gpudtw.window import Window
 
 
 def nearest_by_radius(
@@ -31,13 +32,6 @@ def nearest_by_radius(
     """
     first, last, _ = (band or slice(None)).indices(len(x))
     widest = Window(None, radii[0])
-    if band is None and (found := small.nearest(x, None, k, replace(options, window=widest))):
-        yield radii[0], slice(0, len(x)), *found
-        for radius in radii[1:]:
-            found = small.nearest(x, None, k, replace(options, window=Window(None, radius)))
-            assert found is not None
-            yield radius, slice(0, len(x)), *found
-        return
     columns = tiles.by_length(x, widest)
     layout = Layout.TRIANGLE if options.cost.built_in else Layout.RECTANGLE
     everything = Plan((columns, columns), layout, options, home)
@@ -51,7 +45,7 @@ def nearest_by_radius(
             block = _Block(plan, rows, k, bar.advance)
             for radius in radii:
                 narrowed = replace(batch, radii=np.minimum(batch.lengths, radius))
-                best = block.narrow(Measure(backend, narrowed, narrowed, options.independent))
+                best = block.narrow(Measure(backend, narrowed, narrowed, options.independent, x.dtype))
                 yield radius, rows, to_host(plan.finished(best.distances)), to_host(best.indices)
                 bar.advance(block.known.size / 2 / len(radii))
 

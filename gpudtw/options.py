@@ -1,159 +1,268 @@
-"""The options that mean the same in every function, checked once."""
+"""The options that mean the same in every function. Each is declared here, once.
+
+A public call takes a group of them as `**options: Unpack[Group]`, which editors expand. Its signature and
+docstring, an estimator's parameters, a command's flags and a store's record all follow from the declarations.
+"""
 
 import re
-from dataclasses import dataclass, field
-from fractions import Fraction
-from functools import lru_cache
-from typing import Any, Literal, TypeAlias
+from collections.abc import Callable, Mapping
+from functools import cache, lru_cache, partial
+from types import SimpleNamespace
+from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, TypedDict, get_type_hints
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from gpudtw.cost import Cost
+from gpudtw.arrays import FLOAT32, FLOAT64
+from gpudtw.cost import SQUARED, Cost, CostOption, parse_penalty, parse_point_cost
+from gpudtw.messages import about
+from gpudtw.parameters import is_integer, parse_flag
+from gpudtw.window import Window, WindowOption
 
-WindowOption: TypeAlias = int | float | None
 Mode: TypeAlias = Literal["dependent", "independent"]
-
-FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
-MODEST_PENALTY = 1e12
+LayoutOption: TypeAlias = Literal["time_first", "channels_first"] | None
 
 
-def is_integer(value: object) -> bool:
-    return isinstance(value, (int, np.integer)) and not isinstance(value, bool)
+class Option(NamedTuple):
+    kind: str  # its type, in words
+    default: Any
+    parse: Callable[[Any], Any]  # checks the caller's value, and gives what `Options` holds
+    doc: str  # for docstrings
+    flag_help: str | None  # for commands; None if they have no such flag
+    flag_type: type = str
+    changes_results: bool = True  # If so, a store records it and is resumed only with the same value.
 
 
-@dataclass(frozen=True, slots=True)
-class Window:
-    """A Sakoe-Chiba window. Each series gets a radius, and a pair takes the larger of its two."""
-
-    share: Fraction | None = Fraction(1)
-    steps: int = 0
-
-    @staticmethod
-    def parse(window: Any) -> "Window":
-        if window is None:
-            return NO_WINDOW
-        if is_integer(window):
-            if window < 0:
-                raise ValueError(f"window must not be negative, got {window}.")
-            return Window(None, int(window))
-        if not isinstance(window, float | np.floating):
-            raise TypeError(f"window must be None, an int (a radius) or a float (a share), got {window!r}.")
-        if window == 1:
-            raise ValueError("window=1.0 is ambiguous. Use 1 for a radius of one step, or None for no band.")
-        if not 0 <= window < 1:
-            raise ValueError(
-                f"A float window is a share of the length and must be in [0, 1), got {window}. "
-                "Use an int for a radius in steps."
-            )
-        return Window(Fraction(str(window)))  # the decimal as typed: 0.07 of 100 is 7, not 8
-
-    def radius(self, length: int) -> int:
-        if self is NO_WINDOW:
-            return length
-        if self.share is None:
-            return self.steps if self.steps < length else length
-        return -(-self.share.numerator * length // self.share.denominator)
-
-    def radii(self, lengths: np.ndarray) -> np.ndarray:
-        if self is NO_WINDOW:
-            return lengths
-        if self.share is None:
-            return np.minimum(lengths, min(self.steps, 1 << 62))
-        if not np.count_nonzero(lengths != lengths[0]):
-            return np.full(len(lengths), self.radius(int(lengths[0])))
-        distinct, positions = np.unique(lengths, return_inverse=True)
-        return np.array([self.radius(length) for length in distinct.tolist()], np.int64)[positions]
+def _one_of(name: str, choices: tuple[str | None, ...], value: Any) -> Any:
+    if not isinstance(value, str | None) or value not in choices:
+        listed = " or ".join(f'"{choice}"' for choice in choices if choice)
+        raise ValueError(about(name, f"must be {listed}, got {value!r}."))
+    return value
 
 
-NO_WINDOW = Window()
+parse_layout = partial(_one_of, "layout", (None, "time_first", "channels_first"))
 
 
-@dataclass(frozen=True)
-class Options:
-    window: Window
-    independent: bool
-    dtype: np.dtype | None
-    device: str
-    n_jobs: int | None
-    progress: bool | None
-    cost: Cost
-    modest: bool = field(init=False)  # whether gpudtw/small.py may take a call
-
-    def __post_init__(self) -> None:
-        on_cpu = self.device in ("auto", "cpu") and not self.progress
-        object.__setattr__(self, "modest", on_cpu and self.cost.built_in and self.cost.penalty < MODEST_PENALTY)
-
-    @staticmethod
-    def parse(
-        window: Any = None,
-        mode: Any = "dependent",
-        dtype: Any = None,
-        device: Any = "auto",
-        n_jobs: Any = None,
-        progress: Any = None,
-        cost: Any = "squared",
-        penalty: Any = 0,
-    ) -> "Options":
-        if type(cost) is str:  # a function may have changed
-            try:
-                return _remembered(window, mode, dtype, device, n_jobs, progress, cost, penalty)
-            except TypeError:
-                pass  # a value is of the wrong type, or cannot be hashed
-        return _parsed(window, mode, dtype, device, n_jobs, progress, cost, penalty)
-
-    def threads(self) -> int:
-        if self.n_jobs is not None and self.n_jobs > 0:
-            return int(self.n_jobs)
-        import joblib
-
-        return joblib.cpu_count()  # heeds affinity and container quotas
-
-
-def _parsed(
-    window: Any, mode: Any, dtype: Any, device: Any, n_jobs: Any, progress: Any, cost: Any, penalty: Any
-) -> Options:
-    if mode not in ("dependent", "independent"):
-        raise ValueError(f'mode must be "dependent" or "independent", got {mode!r}.')
-    if n_jobs is not None and not (is_integer(n_jobs) and (n_jobs > 0 or n_jobs == -1)):
-        raise ValueError(f"n_jobs must be a positive int, or None or -1 for every core, got {n_jobs!r}.")
-    if progress is not None:
-        progress = parse_flag("progress", progress)
-    device = str(device)  # a torch.device prints as its name
-    if device not in ("auto", "cpu") and not re.fullmatch(r"cuda(:[0-9]+)?", device):
-        raise ValueError(f'device must be "auto", "cpu", "cuda" or "cuda:N", got {device!r}.')
-    dtype = None if dtype is None else _parse_dtype(dtype)
-    window, cost = Window.parse(window), Cost.parse(cost, penalty)
-    return Options(window, mode == "independent", dtype, device, n_jobs, progress, cost)
-
-
-_remembered = lru_cache(maxsize=256, typed=True)(_parsed)  # checking takes longer than a short pair
-
-
-def parse_distance(name: str, value: Any) -> float:
-    if isinstance(value, bool | str) or not hasattr(value, "__float__") or not float(value) >= 0:
-        raise ValueError(f"{name} must be a distance of 0 or more, got {value!r}.")
-    return float(value)
-
-
-def parse_count(name: str, value: Any, or_zero: bool = False) -> int:
-    if not is_integer(value) or value < 1 - or_zero:
-        raise ValueError(f"{name} must be {'0 or ' * or_zero}a positive int, got {value!r}.")
-    return int(value)
-
-
-def parse_flag(name: str, value: Any) -> bool:
-    if value is False or value is True:
-        return value
-    if not isinstance(value, np.bool_):
-        raise TypeError(f"{name} must be True or False, got {value!r}.")
-    return bool(value)
-
-
-def _parse_dtype(dtype: Any) -> np.dtype:
+def _parse_dtype(dtype: Any) -> np.dtype | None:
+    if dtype is None:
+        return None
     try:
         parsed = np.dtype(str(dtype).removeprefix("torch.") if type(dtype).__module__ == "torch" else dtype)
     except TypeError:
         parsed = np.dtype(object)
     if parsed not in (FLOAT32, FLOAT64):
-        raise ValueError(f"dtype must be float32 or float64, got {dtype!r}.")
+        raise ValueError(about("dtype", f"must be float32 or float64, got {dtype!r}."))
     return parsed
+
+
+def _parse_device(device: Any) -> str:
+    name = str(device)  # A torch.device prints as its name.
+    if not re.fullmatch(r"auto|cpu|cuda(:[0-9]+)?", name):
+        raise ValueError(about("device", f'must be "auto", "cpu", "cuda" or "cuda:N", got {name!r}.'))
+    return name
+
+
+def _parse_n_jobs(n_jobs: Any) -> int | None:
+    if n_jobs is not None and not (is_integer(n_jobs) and (n_jobs > 0 or n_jobs == -1)):
+        raise ValueError(about("n_jobs", f"must be a positive int, or -1 for every core, got {n_jobs!r}."))
+    return None if n_jobs is None else int(n_jobs)
+
+
+class WindowOptions(TypedDict, total=False):
+    window: Annotated[
+        WindowOption,
+        Option(
+            "int, float or None",
+            None,
+            Window.parse,
+            "The Sakoe-Chiba band: None for no band, an int for its radius in steps, or a float in [0, 1) for that "
+            "share of the pair's longer series, rounded up.",
+            "A radius (12) or a share of the length (10%).",
+        ),
+    ]
+
+
+class ModeOptions(TypedDict, total=False):
+    mode: Annotated[
+        Mode,
+        Option(
+            '{"dependent", "independent"}',
+            "dependent",
+            partial(_one_of, "mode", ("dependent", "independent")),
+            '"dependent" warps all channels along one path. "independent" warps each along its own, and adds their '
+            "distances.",
+            "dependent: one path for all channels. independent: one each.",
+        ),
+    ]
+
+
+class CostOptions(TypedDict, total=False):
+    cost: Annotated[
+        CostOption,
+        Option(
+            '{"squared", "absolute"} or function',
+            "squared",
+            parse_point_cost,
+            'The cost of matching two points: their "squared" or "absolute" differences, summed over channels, or a '
+            "function of two 1-D arrays that Numba can compile. A distance is the root of its path's cost only for "
+            '"squared". A function is not taken to be symmetric.',
+            "Of two points: squared or absolute.",
+        ),
+    ]
+    penalty: Annotated[
+        float,
+        Option(
+            "float",
+            0.0,
+            parse_penalty,
+            "Added to a path's cost for each step off the diagonal (amerced DTW).",
+            "Added to a path's cost for each step off the diagonal.",
+            flag_type=float,
+        ),
+    ]
+
+
+class ArrayOptions(TypedDict, total=False):
+    layout: Annotated[
+        LayoutOption,
+        Option(
+            '{"time_first", "channels_first"} or None',
+            None,
+            parse_layout,
+            'Whether a series is (time, channels), "time_first", or (channels, time), "channels_first". Series in the '
+            "result have the same layout. None means time first, but refuses a shape that looks swapped.",
+            "The axes of .npy and .npz files: time_first or channels_first.",
+            changes_results=False,  # A store's fingerprint is taken once the axes are in order.
+        ),
+    ]
+    dtype: Annotated[
+        DTypeLike | None,
+        Option(
+            "dtype or None",
+            None,
+            _parse_dtype,
+            "float32 or float64. None gives float32 if all input is float32, and otherwise float64; it also sums in "
+            "float64 where series are too long for float32.",
+            "float32 or float64.",
+        ),
+    ]
+    device: Annotated[
+        str,
+        Option(
+            "str",
+            "auto",
+            _parse_device,
+            '"cpu", "cuda" or "cuda:N". "auto" leaves GPU arrays where they are, and sends other input to a GPU if the '
+            "job repays that.",
+            "auto, cpu, cuda or cuda:N.",
+            changes_results=False,
+        ),
+    ]
+
+
+class ThreadOptions(TypedDict, total=False):
+    n_jobs: Annotated[
+        int | None,
+        Option(
+            "int or None",
+            None,
+            _parse_n_jobs,
+            "The most threads to use. None or -1 uses every core that the process may use, which is also the limit.",
+            "Threads; every core by default.",
+            flag_type=int,
+            changes_results=False,
+        ),
+    ]
+
+
+class ProgressOptions(TypedDict, total=False):
+    progress: Annotated[
+        bool | None,
+        Option(
+            "bool or None",
+            None,
+            lambda progress: None if progress is None else parse_flag("progress", progress),
+            "Whether to show a progress bar. None shows one on a terminal or in a notebook after two seconds.",
+            None,
+            changes_results=False,
+        ),
+    ]
+
+
+class RunOptions(ArrayOptions, ThreadOptions, ProgressOptions):
+    """How a call runs, whatever it computes."""
+
+
+class DistanceOptions(WindowOptions, ModeOptions, CostOptions, RunOptions):
+    """All the shared options."""
+
+
+class WindowlessOptions(ModeOptions, CostOptions, RunOptions):
+    """For calls that choose the window themselves."""
+
+
+class ModelessOptions(WindowOptions, CostOptions, RunOptions):
+    """For calls that choose the mode themselves."""
+
+
+class CostMatrixOptions(WindowOptions, ModeOptions, CostOptions, ArrayOptions):
+    """One table is filled by one thread, with no progress bar."""
+
+
+class SearchOptions(WindowOptions, ModeOptions, RunOptions):
+    """Subsequence search has only the squared cost."""
+
+
+class SoftOptions(WindowOptions, RunOptions):
+    """Soft-DTW has only the squared cost, and one path for all channels."""
+
+
+class SoftPairOptions(WindowOptions, ArrayOptions, ProgressOptions):
+    """One pair takes one thread."""
+
+
+@cache
+def declarations(group: type) -> dict[str, Option]:
+    return {name: hint.__metadata__[0] for name, hint in get_type_hints(group, include_extras=True).items()}
+
+
+class Options(SimpleNamespace):
+    """Every shared option, checked, as an attribute. `cost` holds the penalty too. Change one only with `replace`."""
+
+    window: Window
+    cost: Cost
+
+    @staticmethod
+    def parse(given: Mapping[str, Any]) -> "Options":
+        """Options that are not given get their defaults."""
+        if not callable(given.get("cost")):  # What a function reads may have changed since the last call.
+            try:
+                return _remembered(**given)
+            except TypeError:
+                pass  # A value cannot be hashed, or is of the wrong type.
+        return _parsed(**given)
+
+    def replace(self, **changes: Any) -> "Options":
+        return Options(**vars(self) | changes)
+
+    @property
+    def independent(self) -> bool:
+        return self.mode == "independent"
+
+    def threads(self) -> int:
+        if self.n_jobs == 1:
+            return 1
+        import joblib  # It is slow to import, and small calls never ask.
+
+        cores = joblib.cpu_count()  # This heeds affinity and container quotas.
+        return cores if self.n_jobs in (None, -1) else min(self.n_jobs, cores)
+
+
+def _parsed(**given: Any) -> Options:
+    declared = declarations(DistanceOptions)
+    values = {name: option.parse(given.get(name, option.default)) for name, option in declared.items()}
+    cost = Cost(values["cost"], values["penalty"])
+    return Options(**values | {"cost": SQUARED if cost == SQUARED else cost})
+
+
+_remembered = lru_cache(maxsize=256, typed=True)(_parsed)  # Checking takes longer than a short pair.

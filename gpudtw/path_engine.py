@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpudtw import backends, engine, small, tiles, workers
+from gpudtw import backends, engine, tiles, workers
 from gpudtw.arrays import Array, Home, namespace, to_host
 from gpudtw.backends.protocol import Aligner, Backend, Tick
 from gpudtw.batch import Batch, Layout, Tables
@@ -46,7 +46,9 @@ class Workplace:
             source = batch.values.reshape(len(batch), longest, batch.channels)
         else:
             source = batch.values[namespace(batch.values).asarray(batch.starts[:, None] + np.arange(longest))]
-        return replace(collection, source=source, offset=None, scale=1.0)
+        return replace(
+            collection, source=source, dtype=collection.work_dtype, least_peak=np.inf, offset=None, scale=1.0
+        )
 
     def batch(self, collection: Collection) -> Batch:
         batch = collection.take(slice(None), self.options.window)
@@ -55,10 +57,8 @@ class Workplace:
 
     def distances(self, x: Collection, y: Collection) -> np.ndarray:
         """Between held collections, as a float64 matrix on the host."""
-        if (quick := small.matrix(x, y, self.options)) is not None:
-            return quick.astype(np.float64)
         matrix = np.empty((len(x), len(y)))
-        engine.compute(x, y, Layout.RECTANGLE, replace(self.options, progress=False), self.home, matrix_sink(matrix))
+        engine.compute(x, y, Layout.RECTANGLE, self.options.replace(progress=False), self.home, matrix_sink(matrix))
         return matrix
 
     def split(self, x: Batch, owners: np.ndarray, y: Batch, collection: Collection) -> list[Part]:
@@ -108,7 +108,7 @@ def workplace(
     backend = backends.choose(options, home, backends.Job.between(PATH_WORK * cells, pairs, x, y))
     with backend.session() as backend:
         home = Home.of(backend.xp.empty(1, x.dtype))
-        yield Workplace(backend, replace(options, device="cpu" if home.gpu is None else "cuda"), home)
+        yield Workplace(backend, options.replace(device="cpu" if home.gpu is None else "cuda"), home)
 
 
 def matrix_sink(matrix: np.ndarray) -> engine.Sink:

@@ -10,13 +10,17 @@ from typing import Any
 import numpy as np
 
 from gpudtw import alignment as alignments
-from gpudtw.arrays import Home, to_host, to_numpy, view
+from gpudtw.arrays import Home, detached, namespace, to_host, to_numpy, view
 from gpudtw.labels import Labels
-from gpudtw.options import Window, WindowOption, is_integer
-from gpudtw.reading import read_collection, read_series
+from gpudtw.normalization import znormalize
+from gpudtw.options import LayoutOption, parse_layout
+from gpudtw.parameters import is_integer, parse_flag
+from gpudtw.reading import read_collection, read_series, refuse_swapped
+from gpudtw.window import Window, WindowOption
 
 INSTALL_ADVICE = 'In a clone of gpudtw, run: pip install ".[plot]"'
 MOST_MATCHES, MOST_MEMBERS, MOST_PIXELS, MOST_TICKS = 120, 200, 1500, 25
+MOST_POINTS = 1 << 18  # of all matches together
 MOST_CELLS = 1 << 25  # of a cost matrix that is drawn
 FIRST, SECOND, FAINT = "#0072b2", "#d55e00", "#8c8c8c"
 PLAIN = {"parse_math": False, "usetex": False}  # for the user's own words
@@ -24,7 +28,7 @@ PLAIN = {"parse_math": False, "usetex": False}  # for the user's own words
 
 def alignment(x: Any, y: Any, *, channel: int = 0, ax: Any = None, **options: Any) -> Any:
     """x above y, with lines between matched steps. `options` go to `gpudtw.align`."""
-    upper, lower = _one(x, "x", channel), _one(y, "y", channel)
+    upper, lower = _one(x, "x", channel, options.get("layout")), _one(y, "y", channel, options.get("layout"))
     distance, path = _path(x, y, channel, options)
     ax = _axes(ax, (8, 4))
     gap = 0.3 * max(np.ptp(upper), np.ptp(lower)) or 1
@@ -45,12 +49,12 @@ def cost_matrix(
 
     A table of over 33 million cells shows only its band and path.
     """
-    n, m = len(_one(x, "x", channel)), len(_one(y, "y", channel))
+    n, m = (len(_one(*named, channel, options.get("layout"))) for named in ((x, "x"), (y, "y")))
     path = _path(x, y, channel, {"window": window, **options})[1]
     ax, radius = _table_axes() if ax is None else ax, Window.parse(window).radius(max(n, m))
     if n * m <= MOST_CELLS:
         kept = {name: value for name, value in options.items() if name not in ("n_jobs", "progress")}
-        table = to_numpy(alignments.cost_matrix(x, y, window=window, **kept))
+        table = to_numpy(alignments.cost_matrix(detached(x), detached(y), window=window, **kept))
         table = _thinned(table[channel] if table.ndim == 3 else table)
         _image(
             ax,
@@ -69,7 +73,7 @@ def cost_matrix(
     return ax
 
 
-def distance_matrix(distances: Any, *, labels: Any = None, ax: Any = None) -> Any:
+def distance_matrix(distances: Any, labels: Any = None, *, ax: Any = None) -> Any:
     """A result of `gpudtw.pairwise`, condensed or not. With `labels`, a square one is sorted by class."""
     matrix = to_numpy(distances)
     size = (1 + math.isqrt(1 + 8 * matrix.size)) // 2
@@ -105,26 +109,44 @@ def distance_matrix(distances: Any, *, labels: Any = None, ax: Any = None) -> An
     return ax
 
 
-def average(X: Any, series: Any, *, channel: int = 0, ax: Any = None) -> Any:
+def average(X: Any, series: Any, *, channel: int = 0, layout: LayoutOption = None, ax: Any = None) -> Any:
     """An average, such as `gpudtw.dba(X).series`, over its members."""
-    members, centre = _many(X, "X", channel), _one(series, "series", channel)
+    members = _many(X, "X", channel, layout)
+    centre = _one(series, "series", channel, layout or "time_first")
     ax = _axes(ax, (8, 4))
     _bundle(ax, members, centre, SECOND)
     ax.set(xlabel="Step", title=f"Average of {len(members)} series")
     return ax
 
 
-def clusters(X: Any, labels: Any, centers: Any = None, *, channel: int = 0, ax: Any = None) -> Any:
+def clusters(
+    X: Any,
+    labels: Any,
+    centers: Any = None,
+    *,
+    normalize: bool | None = None,
+    channel: int = 0,
+    layout: LayoutOption = None,
+    ax: Any = None,
+) -> Any:
     """A panel for each label, with its series and its centre. `ax` is an array with axes for each.
 
     With `centers`, the labels index them, as `labels_` and `cluster_centers_` of a `KMeans` do.
     """
-    members = _many(X, "X", channel)
+    members = _many(X, "X", channel, layout)
     classes = Labels.read(labels, len(members))
     groups = dict(zip(classes.classes.tolist(), classes.groups(), strict=True))
-    centres = dict.fromkeys(groups) if centers is None else dict(enumerate(_many(centers, "centers", channel)))
+    centres = (
+        dict.fromkeys(groups)
+        if centers is None
+        else dict(enumerate(_many(centers, "centers", channel, layout or "time_first")))
+    )
     if strays := groups.keys() - centres.keys():
         raise ValueError(f"labels must index the {len(centres)} centers, but one is {strays.pop()!r}.")
+    if normalize is None:
+        normalize = centers is not None and _fit_z_scores_better(members, groups, centres)
+    if parse_flag("normalize", normalize):
+        members = list(znormalize(members))
     panels = _panels(len(centres)) if ax is None else np.ravel(ax)
     if len(panels) < len(centres):
         raise ValueError(f"ax must hold axes for each of the {len(centres)} clusters, but holds {len(panels)}.")
@@ -132,6 +154,8 @@ def clusters(X: Any, labels: Any, centers: Any = None, *, channel: int = 0, ax: 
         own = [members[index] for index in groups.get(label, ())]
         _bundle(panel, own, centre, f"C{number % 10}")
         panel.set_title(f"{_name(label)}: {len(own)} series", **PLAIN)
+    if normalize:
+        panels[0].set_ylabel("z-score")
     return panels if ax is None else ax
 
 
@@ -148,11 +172,17 @@ def window_errors(selection: Any, *, ax: Any = None) -> Any:
     return ax
 
 
-def matches(series: Any, found: Any, length: int, *, channel: int = 0, ax: Any = None) -> Any:
+def matches(
+    series: Any, found: Any, length: int, *, channel: int = 0, layout: LayoutOption = None, ax: Any = None
+) -> Any:
     """A recording, with the stretches that `gpudtw.search` found for a query of `length` steps."""
     with Home.of(series).entered():
         samples = view(series)
         samples = samples[:, None] if samples.ndim == 1 else samples
+        if parse_layout(layout) is None:
+            refuse_swapped("series", samples.shape)
+        elif layout == "channels_first" and view(series).ndim == 2:
+            samples = samples.T
         if not is_integer(channel) or not 0 <= channel < samples.shape[1]:
             raise ValueError(f"channel must be from 0 to {samples.shape[1] - 1}, got {channel!r}.")
         # Each pixel shows the range of its samples, so no spike is lost and a memmap is never read whole.
@@ -160,11 +190,14 @@ def matches(series: Any, found: Any, length: int, *, channel: int = 0, ax: Any =
         steps = np.arange(0, len(samples), stride)
         pieces = (to_host(samples[step : step + stride, channel]) for step in steps.tolist())
         ranges = np.array([(np.fmin.reduce(piece), np.fmax.reduce(piece)) for piece in pieces], float)
-        ax, starts = _axes(ax, (9, 3.5)), to_numpy(found.starts).tolist()
+        ax, starts = _axes(ax, (9, 3.5)), np.sort(to_numpy(found.starts))
         ax.plot(np.repeat(steps, 2), ranges.ravel(), color=FAINT, linewidth=0.7)
-        for start in starts[:MOST_MEMBERS]:
-            ax.plot(np.arange(start, start + length), to_host(samples[start : start + length, channel]), color=SECOND)
-            ax.axvspan(start, start + length - 1, color=SECOND, alpha=0.15)
+        # Every match is drawn. The more there are, the fewer of each one's samples.
+        places = starts[:, None] + _spread(length, max(2, MOST_POINTS // max(1, len(starts))))
+        values = to_host(samples[:, channel][namespace(samples).asarray(places)])
+    ax.plot(*_strokes(list(places.T), list(values.T)), color=SECOND, linewidth=1.5 if len(starts) < 50 else 0.7)
+    spans = [(start, length - 1) for start in starts.tolist()]
+    ax.broken_barh(spans, (0, 1), transform=ax.get_xaxis_transform(), color=SECOND, alpha=0.15, linewidth=0.5)
     ax.set(xlabel="Step", title=f"Matches: {len(starts)}")
     return ax
 
@@ -206,17 +239,32 @@ def _panels(count: int) -> np.ndarray:
     return np.array([first, *others])
 
 
-def _many(X: Any, name: str, channel: int, read: Any = read_collection) -> list[np.ndarray]:
+def _many(X: Any, name: str, channel: int, layout: LayoutOption, read: Any = read_collection) -> list[np.ndarray]:
     with Home.of(X).entered():
-        x = read(X, name)
+        x = read(X, name, parse_layout(layout))
         if not is_integer(channel) or not 0 <= channel < x.channels:
             raise ValueError(f"channel must be from 0 to {x.channels - 1}, got {channel!r}.")
         source = map(to_host, x.source) if isinstance(x.source, list) else to_host(x.source)
         return [series[:length, channel] for series, length in zip(source, x.lengths, strict=True)]
 
 
-def _one(x: Any, name: str, channel: int) -> np.ndarray:
-    return _many(x, name, channel, read_series)[0].astype(np.float64)
+def _one(x: Any, name: str, channel: int, layout: LayoutOption) -> np.ndarray:
+    return _many(x, name, channel, layout, read_series)[0].astype(np.float64)
+
+
+def _fit_z_scores_better(members: list[np.ndarray], groups: dict[Any, np.ndarray], centres: dict[Any, Any]) -> bool:
+    """Whether the centres' level and spread are clearly nearer to those of z-scores than to those of their members."""
+
+    def misfit(centre: np.ndarray, mean: float, deviation: float) -> float:
+        spread = max(centre.std(), deviation)
+        return (abs(centre.mean() - mean) + abs(centre.std() - deviation)) / spread if spread else 0.0
+
+    gains = []
+    for label, indices in groups.items():
+        shown = [members[index] for index in indices[_spread(len(indices), MOST_MEMBERS)]]
+        mean, deviation = np.mean([(series.mean(), series.std()) for series in shown], axis=0)
+        gains.append(misfit(centres[label], mean, deviation) - misfit(centres[label], 0, 1))
+    return bool(np.average(gains, weights=list(map(len, groups.values()))) > 0.25)
 
 
 def _path(x: Any, y: Any, channel: int, options: dict[str, Any]) -> tuple[float, np.ndarray]:
@@ -235,7 +283,7 @@ def _thinned(matrix: np.ndarray) -> np.ndarray:
 
 
 def _strokes(*coordinates: list[np.ndarray]) -> list[np.ndarray]:
-    """Many two-point lines as one, broken by NaN."""
+    """Many lines as one, broken by NaN. Each coordinate comes as a list of all first points, all second, and so on."""
     return [np.column_stack([*ends, np.full(len(ends[0]), np.nan)]).ravel() for ends in coordinates]
 
 

@@ -5,11 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from gpudtw.arrays import Array, is_cupy, namespace, to_host, view
-from gpudtw.extremes import peak_of
-from gpudtw.messages import warn
-from gpudtw.options import FLOAT32, FLOAT64
-from gpudtw.series import Collection
+from gpudtw.arrays import FLOAT32, FLOAT64, Array, is_cupy, namespace, to_host, view
+from gpudtw.extremes import peak_range
+from gpudtw.messages import counted, joined, keyword, worded
+from gpudtw.series import SUBNORMAL_PEAK, Collection
+
+LAYOUT_ADVICE = joined(
+    "A series is (time, channels), or (channels, time) with ", keyword("layout", "channels_first"), "."
+)
 
 
 def is_one_series(value: Any) -> bool:
@@ -19,39 +22,57 @@ def is_one_series(value: Any) -> bool:
     return array.ndim == 1 and not (array.dtype == object and len(array) and hasattr(array[0], "__len__"))
 
 
-def read_series(value: Any, name: str) -> Collection:
+def read_series(value: Any, name: str, layout: str | None) -> Collection:
     """One series, as a collection of one."""
     array = real_array(value, name)
     if array.ndim not in (1, 2):
         raise ValueError(f"{name} must be one series, (time,) or (time, channels); its shape is {array.shape}.")
     refuse_masked(value, name)
-    collection = _from_array(array[None], name)
-    _warn_if_swapped(collection, f"{name}.T")
-    return _scanned(collection, single=True)
+    if layout is None and array.ndim == 2:
+        refuse_swapped(name, array.shape)
+    return _scanned(_from_array(array[None], name, layout), single=True)
 
 
-def read_collection(value: Any, name: str) -> Collection:
+def read_collection(value: Any, name: str, layout: str | None) -> Collection:
     if not isinstance(value, list | tuple):
         array = view(value)
         if not (array.dtype == object and array.ndim == 1):
-            return _scanned(_from_stack(value, real_array(array, name), name))
+            return _scanned(_from_stack(value, real_array(array, name), name, layout))
         value = list(array)
     elif (table := from_numbers(value)) is not None and table.ndim == 2:
-        return _scanned(_from_array(table, name))
-    collection = _from_list(value, name)
-    _warn_if_swapped(collection, f"[series.T for series in {name}]")
-    return _scanned(collection)
+        return _scanned(_from_array(table, name, layout))
+    return _scanned(_from_list(value, name, layout))
 
 
-def read_with_gaps(X: Any, name: str, single: bool) -> Collection:
+def read_with_gaps(X: Any, name: str, layout: str | None, single: bool) -> Collection:
     """A collection whose shapes are checked, but not its values."""
     if not isinstance(X, list | tuple):
         array = view(_unmasked(X))
         if single or array.dtype != object or array.ndim != 1:
-            return _from_stack(None, real_array(array[None] if single else array, name), name)
-    collection = _from_list([X] if single else list(map(_unmasked, X)), name)
-    _warn_if_swapped(collection, f"[series.T for series in {name}]")
-    return collection
+            return _from_stack(None, real_array(array[None] if single else array, name), name, layout)
+    return _from_list([X] if single else list(map(_unmasked, X)), name, layout)
+
+
+def looks_swapped(steps: int, channels: int) -> bool:
+    """Of one series, or of the longest in a list. A 3-D array looks swapped with any more channels than steps."""
+    return channels > 4 * steps
+
+
+def refuse_swapped(name: str, shape: tuple[int, int]) -> None:
+    if shape[0] and looks_swapped(*shape):
+        raise _ambiguous(f"{name} has shape {shape}", *shape)
+
+
+def refuse_single_steps(names: str, x_shape: tuple[int, ...], y_shape: tuple[int, ...], layout: str | None) -> None:
+    """A pair of single steps has nothing to warp, so they are far more likely two series of one channel."""
+    if layout is None and x_shape == y_shape and len(x_shape) == 2 and x_shape[0] == 1 < x_shape[1]:
+        raise _ambiguous(f"{names} have shape {x_shape}", *x_shape)
+
+
+def _ambiguous(subject: str, steps: int, channels: int) -> ValueError:
+    first = keyword("layout", "time_first"), f" for {counted(steps, 'step')} of {channels} channels"
+    second = keyword("layout", "channels_first"), f" for {counted(steps, 'channel')} of {channels} steps"
+    return ValueError(joined(f"{subject}, whose axes may be swapped. Pass ", *first, ", or ", *second, "."))
 
 
 def _unmasked(value: Any) -> Any:
@@ -95,15 +116,16 @@ def natural_dtype(dtypes: set[np.dtype]) -> np.dtype:
     return FLOAT32 if all(dtype.char == "f" for dtype in dtypes) else FLOAT64
 
 
-def _from_array(array: Array, name: str) -> Collection:
+def _from_array(array: Array, name: str, layout: str | None) -> Collection:
     if array.size == 0:
         raise ValueError(f"{name} is empty: it has {len(array)} series of shape {array.shape[1:]}.")
-    source = array if array.ndim == 3 else array[:, :, None]
-    lengths = np.full(len(array), array.shape[1], np.int64)
-    return Collection(name, source, lengths, array.shape[1:], natural_dtype({array.dtype}))
+    channels_first, dtype = layout == "channels_first", natural_dtype({array.dtype})
+    array = array.swapaxes(1, 2) if channels_first and array.ndim == 3 else array
+    source, lengths = array if array.ndim == 3 else array[:, :, None], np.full(len(array), array.shape[1], np.int64)
+    return Collection(name, source, lengths, array.shape[1:], dtype, dtype, channels_first)
 
 
-def _from_stack(value: Any, array: Array, name: str) -> Collection:
+def _from_stack(value: Any, array: Array, name: str, layout: str | None) -> Collection:
     if array.ndim not in (2, 3):
         hint = f" For one series, pass [{name}]." if array.ndim == 1 else ""
         raise ValueError(
@@ -113,18 +135,13 @@ def _from_stack(value: Any, array: Array, name: str) -> Collection:
     if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
         index = np.argwhere(value.mask)[0, 0]
         refuse_masked(value[index], f"{name} series {index}")
-    collection = _from_array(array, name)
-    transpose = f"{name}.transpose(0, 2, 1)"
-    if array.shape[1] == 1 and collection.channels > 1:
-        raise ValueError(
-            f"{name} has shape {array.shape}: one time step and {collection.channels} channels. "
-            f"A collection is (series, time, channels); use {transpose}."
-        )
-    _warn_if_swapped(collection, transpose)
+    collection = _from_array(array, name, layout)
+    if layout is None and collection.channels > array.shape[1]:
+        raise _ambiguous(f"{name} has shape {array.shape}", *array.shape[1:])
     return collection
 
 
-def _from_list(items: Any, name: str) -> Collection:
+def _from_list(items: Any, name: str, layout: str | None) -> Collection:
     if len(items) == 0:
         raise ValueError(f"{name} is empty: it has no series.")
     arrays = []
@@ -141,50 +158,41 @@ def _from_list(items: Any, name: str) -> Collection:
         if not plain:
             refuse_masked(item, f"{name} series {index}")
         arrays.append(array)
-    source = [array if array.ndim == 2 else array[:, None] for array in arrays]
+    channels_first = layout == "channels_first"
+    source = [array[:, None] if array.ndim == 1 else array.T if channels_first else array for array in arrays]
     for index, series in enumerate(source):
         if series.shape[1] != source[0].shape[1]:
             raise ValueError(
                 f"The series of {name} must have the same number of channels, but series 0 has shape "
-                f"{arrays[0].shape} and series {index} has {arrays[index].shape}. A series is (time, channels)."
+                f"{arrays[0].shape} and series {index} has {arrays[index].shape}. {LAYOUT_ADVICE}"
             )
     if len(set(map(type, source))) > 1:  # some are on a GPU, so the call's home is there
         xp = namespace(next(filter(is_cupy, source)))
         source = [xp.asarray(series) for series in source]
     lengths = np.array([len(series) for series in source], np.int64)
-    return Collection(name, source, lengths, arrays[0].shape, natural_dtype({array.dtype for array in arrays}))
-
-
-def looks_swapped(channels: int, steps: int) -> bool:
-    return channels > 4 * steps
-
-
-def _warn_if_swapped(collection: Collection, transpose: str) -> None:
-    if collection.channels > 4 and looks_swapped(collection.channels, steps := collection.longest):
-        warn(
-            f"{collection.name} has {collection.channels} channels but only {steps} time steps. "
-            f"If its axes are swapped, use {transpose}.",
-        )
+    if layout is None and looks_swapped(steps := int(lengths.max()), channels := source[0].shape[1]):
+        raise _ambiguous(f"The longest series of {name} has shape {steps, channels}", steps, channels)
+    dtype = natural_dtype({array.dtype for array in arrays})
+    return Collection(name, source, lengths, source[0].shape[: arrays[0].ndim], dtype, dtype, channels_first)
 
 
 def _scanned(collection: Collection, single: bool = False) -> Collection:
-    """Find the peak, trim NaN padding, and refuse any other value that is not finite."""
-    listed = isinstance(collection.source, list)
+    """Find the peaks, trim NaN padding, and refuse any other value that is not finite."""
     for chunk in collection.chunks():
-        values = collection.take(chunk).values if listed else collection.source[chunk]
-        peak = peak_of(values)
-        if not math.isfinite(peak) and listed:
-            peak = 0.0
-            for index in range(chunk.start, chunk.stop):
-                peak = max(peak, _trim(collection, collection.source[index][None], index, single))
-        elif not math.isfinite(peak):
-            peak = _trim(collection, values, chunk.start, single)
-        collection.peak = max(collection.peak, peak)
+        series = collection.source[chunk]
+        peaks = [peak_range(series)]
+        if not math.isfinite(peaks[0][1]):
+            blocks = [one[None] for one in series] if isinstance(series, list) else [series]
+            peaks = [_trim(collection, block, first, single) for first, block in enumerate(blocks, chunk.start)]
+        for least, most in peaks:
+            collection.least_peak, collection.peak = min(collection.least_peak, least), max(collection.peak, most)
+    if collection.least_peak < SUBNORMAL_PEAK:
+        collection.work_dtype = FLOAT64
     return collection
 
 
-def _trim(collection: Collection, block: Array, first: int, single: bool) -> float:
-    """Record the lengths of a (series, time, channels) block, and return its peak."""
+def _trim(collection: Collection, block: Array, first: int, single: bool) -> tuple[float, float]:
+    """Record the lengths of a (series, time, channels) block, and return its least and greatest peak."""
     xp = namespace(block)
     steps = xp.arange(1, block.shape[1] + 1)
     lengths = (~xp.isnan(block).all(axis=2) * steps).max(axis=1)
@@ -196,8 +204,10 @@ def _trim(collection: Collection, block: Array, first: int, single: bool) -> flo
             raise ValueError(f"{where} is empty: it holds only NaN.")
         position = int(broken[index].argmax())
         if bool(xp.isnan(block[index, position]).any()):
-            advice = "NaN may only pad the end of a series; interpolate_missing fills gaps."
-            raise ValueError(f"{where} has NaN at position {position}. {advice}")
+            advice = worded(
+                "NaN may only pad the end of a series; interpolate_missing fills gaps.", "Fill gaps with --interpolate."
+            )
+            raise ValueError(joined(f"{where} has NaN at position {position}. ", advice))
         raise ValueError(f"{where} has an infinite value at position {position}.")
     collection.lengths[first : first + len(block)] = to_host(lengths)
-    return float(xp.nanmax(abs(block)))
+    return peak_range(xp.where(xp.isnan(block), block.dtype.type(0), block))

@@ -10,15 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpudtw.arrays import Array, namespace, to_host
+from gpudtw.arrays import FLOAT64, Array, namespace, to_host
 from gpudtw.backends.protocol import Tick
 from gpudtw.batch import Batch, Layout
-from gpudtw.options import FLOAT64
 from gpudtw.path_engine import Workplace, by_channel
 from gpudtw.series import Collection
 from gpudtw.units import overflow_message
-
-SWAMPING = 1 << 10  # an offset this many times the spread would cost a float32 average ten of its bits
 
 
 class Memberships(NamedTuple):
@@ -54,19 +51,6 @@ def padded(collection: Collection) -> Collection:
     series, step = np.nonzero(steps < batch.lengths[:, None])
     source[xp.asarray(series), xp.asarray(step)] = batch.values[xp.asarray(batch.starts[series] + step)]
     return replace(collection, source=source)
-
-
-def in_callers_values(values: Array, original: Collection) -> Array:
-    """Undo the scale and offset that `harmonize` gave `original`, on an array whose last axis is channels."""
-    if original.offset is None and original.scale == 1:
-        return values
-    restored, dtype = values.astype(FLOAT64) / original.scale, original.dtype
-    if original.offset is not None:
-        restored = restored + namespace(values).asarray(original.offset)
-        spread, size = original.peak / original.scale, float(np.abs(original.offset).max())
-        if size > SWAMPING * spread or not 1e-30 < size + spread < 1e38:
-            dtype = FLOAT64
-    return restored.astype(dtype, copy=False)
 
 
 def in_callers_cost(cost: float, original: Collection, heaviest: float) -> float:

@@ -1,15 +1,20 @@
 """Where a result goes: a new array that is known to fit, or the caller's own."""
 
 import math
+import os
 from typing import Any
 
 import numpy as np
 
 from gpudtw import gpu_library
-from gpudtw.arrays import Array, Home, is_cupy, is_out_of_memory, is_tensor, namespace, view
+from gpudtw.arrays import Array, Home, ResultTooLargeError, cast, is_cupy, is_out_of_memory, is_tensor, namespace, view
+from gpudtw.messages import joined, worded
 from gpudtw.series import Collection
 
 ALWAYS_FITS = 1 << 26  # bytes; asking the system would take longer than a small call
+MEMMAP_ADVICE = worded(
+    "Pass a memmap as out=, such as one from numpy.lib.format.open_memmap.", "Pass -o distances.npy."
+)
 
 
 def allocate(home: Home, shape: tuple[int, ...], dtype: np.dtype, advice: str = "") -> Array:
@@ -26,9 +31,7 @@ def matrix(home: Home, shape: tuple[int, ...], out: Any, x: Collection, y: Colle
     """A view of `out`, or without it a new array."""
     if out is not None:
         return checked_out(out, shape, x.dtype, [x, y])
-    return allocate(
-        home, shape, x.dtype, advice or "Pass a memmap as out=, such as one from numpy.lib.format.open_memmap."
-    )
+    return allocate(home, shape, x.dtype, advice or MEMMAP_ADVICE)
 
 
 def require_room(home: Home, shape: tuple[int, ...], dtype: np.dtype, advice: str = "") -> None:
@@ -37,13 +40,17 @@ def require_room(home: Home, shape: tuple[int, ...], dtype: np.dtype, advice: st
         raise _refusal(home, shape, dtype, advice)
 
 
+def require_room_to_grow(home: Home, needed: float, cause: str, advice: str) -> None:
+    """For a result whose size shows only as it is found. `needed` is in bytes."""
+    if needed > ALWAYS_FITS and needed > _room(home):
+        raise ResultTooLargeError(f"{cause} They need {needed / 1e9:,.1f} GB, which does not fit in memory. {advice}")
+
+
 def _refusal(home: Home, shape: tuple[int, ...], dtype: np.dtype, advice: str) -> MemoryError:
     needed = math.prod(shape) * dtype.itemsize
     place = "memory" if home.gpu is None else f"the memory of GPU {home.gpu}"
-    return MemoryError(
-        f"A {dtype} result of shape {shape} needs {needed:,} bytes ({needed / 1e9:.3g} GB), "
-        f"which does not fit in {place}. {advice}".strip()
-    )
+    cause = f"A {dtype} result of shape {shape} needs {needed:,} bytes ({needed / 1e9:.3g} GB), which does not fit in"
+    return MemoryError(joined(f"{cause} {place}.", " " * bool(advice), advice))
 
 
 def _room(home: Home) -> int:
@@ -72,9 +79,29 @@ def checked_out(out: Any, shape: tuple[int, ...], dtype: np.dtype, inputs: list[
         raise ValueError("out is read-only.")
     for collection in inputs:
         for source in collection.source if isinstance(collection.source, list) else [collection.source]:
-            if is_cupy(source) == is_cupy(array) and namespace(array).may_share_memory(array, source):
+            if _may_overlap(array, source):
                 raise ValueError(f"out overlaps {collection.name}, which would be overwritten while in use.")
     return array
+
+
+def _may_overlap(a: Array, b: Array) -> bool:
+    """By address, since CuPy's own test takes two imports of one tensor for separate memory."""
+    if is_cupy(a) != is_cupy(b):
+        return False
+    (a_place, a_first, a_end), (b_place, b_first, b_end) = _extent(a), _extent(b)
+    return a_place == b_place and a_first < b_end and b_first < a_end
+
+
+def _extent(array: Array) -> tuple[Any, int, int]:
+    """Where its bytes begin and end. Those of a memmap are counted in its file, which may be mapped twice."""
+    place, origin, owner = None, array.data.ptr if is_cupy(array) else array.ctypes.data, array
+    while isinstance(getattr(owner, "base", None), np.ndarray):
+        owner = owner.base
+    if isinstance(owner, np.memmap) and owner.filename is not None:
+        place, origin = os.path.realpath(owner.filename), origin - owner.ctypes.data + owner.offset
+    reaches = [(size - 1) * stride for size, stride in zip(array.shape, array.strides, strict=True)]
+    first = origin + sum(reach for reach in reaches if reach < 0)
+    return place, first, first + sum(map(abs, reaches)) + array.dtype.itemsize * (array.size > 0)
 
 
 class LikeInput:
@@ -91,16 +118,17 @@ class LikeInput:
     def put(self, indices: np.ndarray, block: Array) -> None:
         """Store a (series, time, channels) block."""
         starts, length, xp = self.starts[indices], block.shape[1], namespace(block)
+        block = cast(block, self.values.dtype)
         if (np.diff(starts) == length).all():
             self.values[int(starts[0]) : int(starts[-1]) + length].reshape(block.shape)[...] = block
         else:
             self.values[xp.asarray(starts)[:, None] + xp.arange(length)] = block
 
     def delivered(self) -> Any:
-        shape, steps = self._collection.shape, self._steps
+        x, steps = self._collection, self._steps
         if steps.min() == steps.max():
-            return self._home.deliver(self.values.reshape(shape if self._single else (len(steps), *shape)))
-        whole = self._home.deliver(self.values.reshape(-1, *shape[1:]))
-        return [
-            whole[start : start + length] for start, length in zip(self.starts.tolist(), steps.tolist(), strict=True)
-        ]
+            stack = x.in_callers_layout(self.values.reshape(len(steps), -1, x.channels))
+            return self._home.deliver(stack[0] if self._single else stack)
+        whole = self._home.deliver(self.values)
+        spans = zip(self.starts.tolist(), steps.tolist(), strict=True)
+        return [x.in_callers_layout(whole[start : start + length]) for start, length in spans]

@@ -10,10 +10,11 @@ from gpudtw.backends.protocol import Backend
 from gpudtw.batch import Batch, Layout
 from gpudtw.collectors import Least
 from gpudtw.engine import Plan, Sink
-from gpudtw.options import Options, Window
+from gpudtw.options import Options
 from gpudtw.progress import Progress
 from gpudtw.series import Collection
 from gpudtw.tiles import Side
+from gpudtw.window import Window
 
 MOST_ENTRIES = 1 << 22
 

@@ -13,11 +13,12 @@ Bounds come in two passes, each a list of terms with the channel and step that t
    sample and its core. gpudtw/intervals.py explains both.
 """
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from gpudtw.arrays import Array, to_host
+from gpudtw.arrays import FLOAT64, Array, cast, to_host
 from gpudtw.backends.protocol import Backend, Query, Tick
 from gpudtw.batch import Batch
 from gpudtw.intervals import Intervals
@@ -25,7 +26,9 @@ from gpudtw.matches import Pool
 from gpudtw.selection import kept
 
 ENVELOPE_CELLS = 250  # the recording's envelope takes about as long as this many cells a sample
-BOUNDING_SHARE = 1 / 16  # of the smallest tile: setting up the bounds takes about as long
+# Squares underflow in a distance below FAINT_DISTANCE. Only a query that peaks below FAINT_QUERY can come that close
+# to a stretch without equalling it, and such a stretch is measured again with all values multiplied by LIFT.
+FAINT_DISTANCE, FAINT_QUERY, LIFT = 1e-130, 1e-110, 2.0**600
 
 
 class Path:
@@ -59,32 +62,27 @@ class Path:
 
 
 class Scanner:
-    def __init__(self, backend: Backend, query: Batch, independent: bool, normalize: bool) -> None:
+    def __init__(self, backend: Backend, query: Batch, peak: float, independent: bool, normalize: bool) -> None:
         self.backend, self.xp, self.normalize = backend, backend.xp, normalize
         self.length, self.radius, self.channels = int(query.lengths[0]), int(query.radii[0]), query.channels
         query.values = backend.receive(query.values)
         if normalize:
             backend.standardize(query, normalized := self.xp.empty(query.values.shape, np.float64))
             query.values = normalized
-        self.paths = [
-            Path(backend, batch, slice(number, number + batch.channels), normalize)
-            for number, batch in enumerate(query.by_path(independent))
-        ]
+        self.paths, self.lifted_paths = self._paths(query, independent), []
+        if peak < FAINT_QUERY and not normalize:
+            self.lifted_paths = self._paths(replace(query, values=query.values * LIFT), independent)
         self.cells = self.length * min(self.length, 2 * self.radius + 1)
         limits = backend.tile_limits(np.dtype(np.float64), self.channels)
         self.most_listed = max(32, min(int(limits.most_cells // self.cells), 8 * limits.most_steps // self.length))
-        self.unbounded_cells = limits.least_cells * BOUNDING_SHARE if self.xp is np else 0
         self.first_round = max(32, min(self.most_listed, int(limits.least_cells / 20 // self.cells)))
 
     def scan(self, samples: Array, offset: int, pool: Pool, tick: Tick) -> None:
         """Give the pool every stretch of (time, channels) samples that may be a match."""
         xp = self.xp
-        planes = xp.ascontiguousarray(self.backend.receive(samples).T, np.float64)
+        planes = xp.ascontiguousarray(cast(self.backend.receive(samples).T, FLOAT64))
         planes = planes if xp is not np or planes.flags.writeable else planes.copy()  # one compiled kernel
         whole = self._without_gaps(planes, offset)
-        if whole is None and (count := planes.shape[1] - self.length + 1) * self.cells <= self.unbounded_cells:
-            self._measure(planes, xp.arange(count), offset, pool, tick)
-            return
         starts, bounds = self._bounded(planes, whole, pool)
         order, size = xp.argsort(bounds), self.first_round
         while len(order):
@@ -96,6 +94,12 @@ class Scanner:
             if len(hopeful) < len(part):
                 break
             size = min(4 * size, self.most_listed)
+
+    def _paths(self, query: Batch, independent: bool) -> list[Path]:
+        return [
+            Path(self.backend, batch, slice(number, number + batch.channels), self.normalize)
+            for number, batch in enumerate(query.by_path(independent))
+        ]
 
     def _without_gaps(self, planes: Array, offset: int) -> Array | None:
         """Which stretches touch no NaN; None if all."""
@@ -136,12 +140,19 @@ class Scanner:
         return starts, bounds
 
     def _measure(self, planes: Array, starts: Array, offset: int, pool: Pool, tick: Tick) -> None:
-        limit, total = self._loosened(pool.cutoff), 0
-        for path in self.paths:
-            total = total + self.xp.sqrt(
+        xp, limit = self.xp, self._loosened(pool.cutoff)
+
+        def measured(paths: list[Path], planes: Array, starts: Array, limit: float) -> Array:
+            costs = (
                 self.backend.stretch_costs(planes[path.channels], starts, path.query, limit * limit, tick)
+                for path in paths
             )
-        starts, distances = map(to_host, kept(self.xp, total <= limit, starts, total))
+            return sum(map(xp.sqrt, costs))
+
+        distances = measured(self.paths, planes, starts, limit)
+        if self.lifted_paths and len(faint := xp.flatnonzero(distances < FAINT_DISTANCE)):
+            distances[faint] = measured(self.lifted_paths, planes * LIFT, starts[faint], np.inf) / LIFT
+        starts, distances = map(to_host, kept(xp, distances <= limit, starts, distances))
         pool.add(starts + offset, distances)
 
     def _loosened(self, cutoff: float) -> float:

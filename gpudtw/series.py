@@ -10,14 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from gpudtw.arrays import Array, is_cupy, namespace
+from gpudtw.arrays import FLOAT32, FLOAT64, Array, cast, is_cupy, namespace
 from gpudtw.batch import Batch
 from gpudtw.extremes import least_and_most
-from gpudtw.options import FLOAT64, NO_WINDOW, Window
+from gpudtw.window import NO_WINDOW, Window
 
 HOST_CHUNK, GPU_CHUNK = 1 << 17, 1 << 25  # values scanned at a time
 # Below this magnitude squared differences could underflow, so values are scaled up first.
 TINY = 2.0**-20
+# A float32 series that peaks below this has digits among the subnormal numbers, which a GPU takes for 0.
+SUBNORMAL_PEAK = 2.0**-100
 
 
 @dataclass(slots=True)
@@ -25,10 +27,13 @@ class Collection:
     name: str
     source: Any  # a (series, time, channels) array, or a list of (time, channels) arrays
     lengths: np.ndarray  # without padding
-    shape: tuple[int, ...]  # of the first series, as given
-    dtype: np.dtype  # to compute in
+    shape: tuple[int, ...]  # of the first series, with time first
+    dtype: np.dtype  # of results
+    work_dtype: np.dtype  # of the batches that the kernels get
+    channels_first: bool = False  # whether the caller's series are (channels, time)
     peak: float = 0.0  # the largest magnitude
-    offset: np.ndarray | None = None  # subtracted from each channel, before `scale`
+    least_peak: float = np.inf  # that of the faintest series which is not all zero, before `offset` and `scale`
+    offset: np.ndarray | None = None  # what float32 needs subtracted from each channel, before `scale`
     scale: float = 1.0  # a power of two
 
     def __len__(self) -> int:
@@ -37,6 +42,15 @@ class Collection:
     @property
     def channels(self) -> int:
         return self.shape[1] if len(self.shape) == 2 else 1
+
+    @property
+    def given_shape(self) -> tuple[int, ...]:
+        return self.shape[::-1] if self.channels_first else self.shape
+
+    @property
+    def widened(self) -> bool:
+        """Whether float32 results are worked out in float64."""
+        return self.work_dtype != self.dtype
 
     @property
     def longest(self) -> int:
@@ -49,6 +63,12 @@ class Collection:
 
     def series(self, index: int) -> Array:
         return self.source[index][: int(self.lengths[index])]
+
+    def in_callers_layout(self, array: Array) -> Array:
+        """A view of (..., time, channels) values with the axes that the caller's series have."""
+        if len(self.shape) == 1:
+            return array.reshape(array.shape[:-1])
+        return array.swapaxes(-1, -2) if self.channels_first else array
 
     def part(self, span: slice) -> "Collection":
         return replace(self, source=self.source[span], lengths=self.lengths[span])
@@ -75,11 +95,13 @@ class Collection:
             values = self.source[:, :longest][rows].reshape(-1, self.channels)
             starts = np.arange(0, len(lengths) * longest, longest)
         xp = namespace(values)
-        if self.offset is not None:
+        if self.least_peak < SUBNORMAL_PEAK and values.dtype == FLOAT32:
+            values = cast(values, FLOAT64)
+        if self.offset is not None and not self.widened:
             values = values - xp.asarray(self.offset)
         if self.scale != 1:
             values = values.astype(np.promote_types(values.dtype, FLOAT64)) * self.scale
-        return Batch(xp.ascontiguousarray(values, self.dtype), starts, lengths, window.radii(lengths))
+        return Batch(xp.ascontiguousarray(values, self.work_dtype), starts, lengths, window.radii(lengths))
 
     def stored_lengths(self) -> np.ndarray:
         """With padding."""

@@ -15,8 +15,11 @@ from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
-from numba import njit
+from numba import njit, vectorize
+from numba.core.ccallback import CFunc
+from numba.experimental.jitclass.base import JitClassType
 from numba.extending import is_jitted
+from numba.np.ufunc.dufunc import DUFunc
 
 LIBRARIES = sys.stdlib_module_names | {"numba", "numpy", "scipy"}  # whose contents are taken never to change
 # Helpers notice a read past a point's end, and divide by zero as a GPU does.
@@ -60,7 +63,7 @@ def read_by(function: FunctionType) -> list[Any]:
 
 
 def attributes_read(module: ModuleType, function: FunctionType) -> dict[str, Any]:
-    names = _names(function.__code__, "LOAD_ATTR", "LOAD_METHOD")
+    names = operands_of(function.__code__, "LOAD_ATTR", "LOAD_METHOD")
     return {name: getattr(module, name) for name in names if hasattr(module, name)}
 
 
@@ -85,20 +88,29 @@ class _Copier:
             for name, item in attributes_read(value, reader).items():
                 setattr(module, name, self.value(item, reader, (*within, value)))
             return module
-        return self.helper(value) if is_jitted(value) else value
+        if isinstance(value, CFunc | JitClassType):  # They keep the values of their first use, and have no fresh copy.
+            raise TypeError(f"A cost cannot call {value!r}. Make it a plain function.")
+        own = isinstance(value, FunctionType) and not is_library(value.__module__)
+        return self.helper(value) if own or is_jitted(value) or isinstance(value, DUFunc) else value
 
-    def helper(self, jitted: Any) -> Any:
-        """Compiled afresh, since the original keeps the values of its first call."""
-        if jitted not in self.helpers:
-            python, options = jitted.py_func, jitted.targetoptions | JIT_OPTIONS
-            options.pop("nopython", None)
-            copy = _hollow(python)
-            self.helpers[jitted] = helper = njit(locals=jitted.locals, **options)(copy)
+    def helper(self, original: Any) -> Any:
+        """Compiled afresh from its Python code, since the original keeps the values of its first call."""
+        if original in self.helpers:
+            return self.helpers[original]
+        python = original if isinstance(original, FunctionType) else original.__wrapped__
+        copy = _hollow(python)
+        if isinstance(original, DUFunc):
             _fill(copy, python, lambda value: self.value(value, python))
-            for signature in declared_signatures(jitted):
-                helper.compile(signature)
-                helper.disable_compile(len(helper.signatures) == len(jitted.signatures))
-        return self.helpers[jitted]
+            declared = list(original._dispatcher.overloads) if original._frozen else []
+            self.helpers[original] = vectorize(declared)(copy)
+            return self.helpers[original]
+        options = {name: value for name, value in getattr(original, "targetoptions", {}).items() if name != "nopython"}
+        self.helpers[original] = helper = njit(locals=getattr(original, "locals", {}), **options | JIT_OPTIONS)(copy)
+        _fill(copy, python, lambda value: self.value(value, python))
+        for signature in declared_signatures(original) if is_jitted(original) else ():
+            helper.compile(signature)
+            helper.disable_compile(len(helper.signatures) == len(original.signatures))
+        return helper
 
 
 def declared_signatures(jitted: Any) -> list[Any]:
@@ -114,7 +126,7 @@ def _hollow(function: FunctionType) -> FunctionType:
 
 
 def _fill(copy: FunctionType, function: FunctionType, replace: Callable[[Any], Any]) -> None:
-    for name in _names(function.__code__, "LOAD_GLOBAL"):
+    for name in operands_of(function.__code__, "LOAD_GLOBAL"):
         if name in function.__globals__:
             copy.__globals__[name] = replace(function.__globals__[name])
     for cell, original in zip(copy.__closure__ or (), function.__closure__ or (), strict=True):
@@ -131,8 +143,8 @@ def _contents(cell: CellType) -> list[Any]:
 
 
 @lru_cache(256)
-def _names(code: CodeType, *operations: str) -> tuple[str, ...]:
-    """That these operations take, in nested functions too."""
+def operands_of(code: CodeType, *operations: str) -> tuple[str, ...]:
+    """What these bytecode operations take, in nested functions too."""
     own = [step.argval for step in dis.get_instructions(code) if step.opname in operations]
     nested = (constant for constant in code.co_consts if isinstance(constant, CodeType))
-    return tuple(dict.fromkeys(own + [name for inner in nested for name in _names(inner, *operations)]))
+    return tuple(dict.fromkeys(own + [name for inner in nested for name in operands_of(inner, *operations)]))

@@ -1,24 +1,26 @@
 """The soft-DTW barycenter: L-BFGS on the host, with each step's gradients computed as one batch."""
 
 import math
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
-from gpudtw import engine, path_engine, soft_engine
-from gpudtw.arrays import Home, to_host
+from gpudtw import path_engine, soft_engine
+from gpudtw.arrays import Home, off_gpu, to_host
 from gpudtw.averaging import Average, weighted
 from gpudtw.backends.protocol import Tick
 from gpudtw.batch import Batch
-from gpudtw.options import Options, WindowOption
+from gpudtw.options import Options, SoftOptions
 from gpudtw.parameters import parse_count, parse_tolerance, parse_weights
 from gpudtw.progress import Progress
 from gpudtw.reading import read_collection, read_series
-from gpudtw.refinement import in_callers_values
 from gpudtw.series import Collection
+from gpudtw.signatures import public_function
 from gpudtw.softness import Derivatives, parse_gamma
+from gpudtw.units import harmonize, in_callers_values, refuse_overflow
 
 
+@public_function
 def soft_barycenter(
     X: Any,
     *,
@@ -27,11 +29,7 @@ def soft_barycenter(
     init: Any = None,
     max_iter: int = 100,
     tol: float = 1e-5,
-    window: WindowOption = None,
-    dtype: Any = None,
-    device: Any = "auto",
-    n_jobs: int | None = None,
-    progress: bool | None = None,
+    **options: Unpack[SoftOptions],
 ) -> Average:
     """The series that minimises, locally, the weighted sum of its soft-DTW values with a collection.
 
@@ -51,20 +49,21 @@ def soft_barycenter(
     -------
     `.series`, of the input's kind; `.cost`, the weighted sum; and `.n_iter`.
     """
-    options = Options.parse(window, "dependent", dtype, device, n_jobs, progress)
+    settings = Options.parse(options)
     gamma, max_iter, tol = parse_gamma(gamma), parse_count("max_iter", max_iter, or_zero=True), parse_tolerance(tol)
-    home = Home.of(X, init)
+    home, weights = Home.of_untracked(X, init), off_gpu(weights)
     with home.entered():
-        x = read_collection(X, "X")
+        x = read_collection(X, "X", settings.layout)
         x, shares, heaviest, _ = weighted(x, parse_weights(weights, len(x)))
-        x, first = soft_engine.harmonized(x, x if init is None else read_series(init, "init"), options.dtype)
+        first = x if init is None else read_series(init, "init", settings.layout)
+        x, first = harmonize(x, first, settings, soft=True)
         passes = int(max_iter * soft_engine.effort(x.channels))
-        with path_engine.workplace(first, x, len(x), passes, options, home) as place:
+        with path_engine.workplace(first, x, len(x), passes, settings, home) as place:
             objective = Objective(place, x, shares, gamma)
             start = objective.stretched_mean() if init is None else to_host(first.take(slice(None)).values)
-            with Progress(max_iter, options.progress, "Soft barycenter") as bar:
+            with Progress(max_iter, settings.progress, "Soft barycenter") as bar:
                 series, cost, iterations = objective.minimise(start, max_iter, tol, bar.advance)
-        series = in_callers_values(series, x).reshape(-1, *x.shape[1:])
+        series = x.in_callers_layout(in_callers_values(series, x))
         return Average(home.deliver(series), cost * heaviest, iterations)
 
 
@@ -81,10 +80,10 @@ class Objective:
     def __call__(self, centre: np.ndarray) -> tuple[float, np.ndarray]:
         """The sum and its gradient."""
         layout = (np.full(len(self.members), number) for number in (0, len(centre), self.window.radius(len(centre))))
-        copies = Batch(self.backend.receive(np.ascontiguousarray(centre, self.collection.dtype)), *layout)
+        copies = Batch(self.backend.receive(np.ascontiguousarray(centre, self.collection.work_dtype)), *layout)
         values, gradients = self.matched.empty(copies), self.matched.zeros(copies, *centre.shape)
         self.matched.fill(copies, self.members, values, Derivatives(gradients))
-        engine.refuse_overflow(values, self.collection, len(centre) + int(self.members.lengths[-1]))
+        refuse_overflow(values, self.collection, len(centre) + int(self.members.lengths[-1]))
         return math.fsum(to_host(values) * self.shares), self._summed(gradients)
 
     def stretched_mean(self) -> np.ndarray:
@@ -119,7 +118,7 @@ class Objective:
             limits = {"maxiter": max_iter, "maxfun": math.inf, "ftol": tol, "gtol": 0}
             options = {"method": "L-BFGS-B", "jac": True, "callback": lambda _: advance(1), "options": limits}
             iterations = int(minimize(scaled, np.zeros(start.size), **options).nit)
-        return best.astype(self.collection.dtype), least, iterations
+        return best.astype(self.collection.work_dtype), least, iterations
 
     def _summed(self, stack: Any) -> np.ndarray:
         return to_host((stack * self.device_shares).sum(axis=0))

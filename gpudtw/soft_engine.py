@@ -12,7 +12,6 @@ from gpudtw.engine import Plan, Sink
 from gpudtw.options import Options
 from gpudtw.series import Collection
 from gpudtw.softness import Derivatives
-from gpudtw.units import harmonize
 
 RECURRENCE_EFFORT = 20  # a cell takes as long as so many channels of a distance's
 BACKWARD_EFFORT = 3
@@ -22,13 +21,6 @@ FEWEST_FOR_A_GPU = 4  # pairs; each gets one multiprocessor, which is about as f
 def effort(channels: int, backwards: bool = False) -> float:
     """The time of a cell, in cells of a distance."""
     return (RECURRENCE_EFFORT + channels) / (1 + channels) * (BACKWARD_EFFORT if backwards else 1)
-
-
-def harmonized(x: Collection, y: Collection, dtype: np.dtype | None) -> tuple[Collection, Collection]:
-    """As `harmonize`, without its scale: gamma is in the units of the costs, and there is no root to protect."""
-    x, y = harmonize(x, y, dtype)
-    left = replace(x, scale=1.0, peak=x.peak / x.scale)
-    return left, left if x is y else replace(y, scale=1.0, peak=left.peak)
 
 
 def backend_for(x: Collection, y: Collection, pairs: int, times: float, options: Options, home: Home) -> Backend:
@@ -52,11 +44,11 @@ def compute(
     def work(tile: tiles.Tile, tick: Tick) -> None:
         measure = plan.measure(tile)
         shape = (len(measure.x),) if layout is Layout.MATCHED else (len(measure.x), len(measure.y))
-        values = backend.xp.zeros(shape, x.dtype)
+        values = backend.xp.zeros(shape, x.work_dtype)
         backend.soft(measure.x, measure.y, tile.layout, gamma, home, values, None, tick)
         sink(tile.layout, rows.indices(tile.rows), columns.indices(tile.columns), plan.checked(values))
 
-    limits = backend.tile_limits(x.dtype, x.channels)
+    limits = backend.tile_limits(x.work_dtype, x.channels)
     limits = limits._replace(least_cells=limits.least_cells / times, most_cells=limits.most_cells / times)
     with plan.progress() as progress:
         plan.run(work, limits, progress.advance)
@@ -98,8 +90,15 @@ class Matched:
             workers.run(work, self._parts(x, y, wanted is not None), self.threads, self.tick)
 
     def fill_divergence(self, x: Batch, y: Batch, values: Array, wanted: Derivatives | None = None) -> None:
-        """Against itself, a series has equal gradients on both sides, so one of them is half their sum."""
+        """Against itself, a series has equal gradients on both sides, so one of them is half their sum.
+
+        A pair's band is wider by the difference of its lengths. The self terms get as much, or they would have
+        fewer paths to smooth over, and the divergence could be negative.
+        """
         self.fill(x, y, values, wanted)
+        if np.count_nonzero(x.lengths != y.lengths):
+            radii = np.maximum(x.radii, y.radii) + abs(x.lengths - y.lengths)
+            x, y = (replace(side, radii=np.minimum(radii, side.lengths)) for side in (x, y))
         own_values = self.empty(x), self.empty(y)
         for side, batch, own, gradient in zip("xy", (x, y), own_values, wanted or (None, None), strict=False):
             if gradient is None:
@@ -112,6 +111,7 @@ class Matched:
         both += other
         both /= 2
         values -= both
+        self.backend.xp.maximum(values, values.dtype.type(0), out=values)  # Rounding can take near twins below 0.
 
     def _parts(self, x: Batch, y: Batch, backwards: bool) -> list[slice]:
         limits = self.backend.tile_limits(x.values.dtype, x.channels)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpudtw.arrays import Array
+from gpudtw.messages import about
 
 LARGEST_GAMMA = 1e20  # the kernels' walls must still outweigh it in float32
 
@@ -14,9 +15,9 @@ def parse_gamma(gamma: Any) -> float:
     if isinstance(gamma, bool) or not isinstance(gamma, int | float | np.integer | np.floating):
         raise TypeError(f"gamma must be a number, got {gamma!r}.")
     if gamma < 0:
-        raise ValueError(f"gamma must not be negative, got {gamma}.")
+        raise ValueError(about("gamma", f"must not be negative, got {gamma}."))
     if not float(gamma) <= LARGEST_GAMMA:
-        raise ValueError(f"gamma must be a number from 0 to {LARGEST_GAMMA:g}, got {gamma}.")
+        raise ValueError(about("gamma", f"must be a number from 0 to {LARGEST_GAMMA:g}, got {gamma}."))
     return float(gamma)
 
 

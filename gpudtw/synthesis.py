@@ -1,21 +1,22 @@
 """Synthetic series as weighted averages within a class (Forestier et al. 2017)."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
 from gpudtw import path_engine, results
-from gpudtw.arrays import Home, namespace, to_host
-from gpudtw.cost import CostOption
+from gpudtw.arrays import Home, namespace, off_gpu, to_host
 from gpudtw.labels import Labels
-from gpudtw.options import Mode, Options, WindowOption, parse_count
-from gpudtw.parameters import parse_random_state, parse_tolerance
+from gpudtw.messages import about
+from gpudtw.options import DistanceOptions, Options
+from gpudtw.parameters import parse_count, parse_random_state, parse_tolerance
 from gpudtw.path_engine import Workplace
 from gpudtw.progress import Progress
-from gpudtw.refinement import Memberships, Refiner, in_callers_values
+from gpudtw.refinement import Memberships, Refiner
 from gpudtw.series import Collection
-from gpudtw.units import read_both
+from gpudtw.signatures import public_function
+from gpudtw.units import in_callers_values, read_both
 
 METHODS = "all", "selected", "distance"
 CONCENTRATION = 0.2
@@ -32,6 +33,7 @@ class Recipes(NamedTuple):
     weights: np.ndarray  # (new series, members)
 
 
+@public_function
 def synthesize(
     X: Any,
     y: Any,
@@ -41,14 +43,7 @@ def synthesize(
     max_iter: int = 30,
     tol: float = 1e-5,
     random_state: Any = None,
-    window: WindowOption = None,
-    mode: Mode = "dependent",
-    cost: CostOption = "squared",
-    penalty: float = 0.0,
-    dtype: Any = None,
-    device: Any = "auto",
-    n_jobs: int | None = None,
-    progress: bool | None = None,
+    **options: Unpack[DistanceOptions],
 ) -> tuple[Any, Any]:
     """New series and their labels: `n` of them, or as many as X has, in the classes' proportions.
 
@@ -61,28 +56,28 @@ def synthesize(
     A new series starts from the heaviest, and has its length. The result is an array if X's series are
     stored at one length, with any NaN padding kept, and otherwise a list. The other options are those of `dba`.
     """
-    options = Options.parse(window, mode, dtype, device, n_jobs, progress, cost, penalty)
-    options.cost.require_default("Synthesis")
+    settings = Options.parse(options)
+    settings.cost.require_default("Synthesis")
     max_iter, tol, rng = parse_count("max_iter", max_iter), parse_tolerance(tol), parse_random_state(random_state)
     if not isinstance(method, str) or method not in METHODS:
-        raise ValueError(f'method must be "all", "selected" or "distance", got {method!r}.')
-    home, label_home = Home.of(X), Home.of(y)
+        raise ValueError(about("method", f'must be "all", "selected" or "distance", got {method!r}.'))
+    home, label_home = Home.of_untracked(X), Home.of(y)
+    y = off_gpu(y)
     with home.entered():
-        x = read_both(X, None, options)[0]
-        with label_home.entered():
-            labels = Labels.read(y, len(x))
+        x = read_both(X, None, settings)[0]
+        labels = Labels.of_classes(y, len(x))
         sizes = np.bincount(labels.codes)
         n = len(x) if n is None else parse_count("n", n)
         results.require_room(home, (n, int(x.lengths.mean()), x.channels), x.dtype, "Ask for fewer with n=.")
         quotas = apportion(n, sizes)
-        with path_engine.workplace(x, x, int(quotas @ sizes), max_iter, options, home) as place:
+        with path_engine.workplace(x, x, int(quotas @ sizes), max_iter, settings, home) as place:
             held, groups = place.hold(x), labels.groups()
             recipes = (
                 some
                 for members, quota in zip(groups, quotas.tolist(), strict=True)
                 for some in _recipes(place, held, members, quota, method, rng)
             )
-            with Progress(n * max_iter, options.progress, "Averages") as bar:
+            with Progress(n * max_iter, settings.progress, "Averages") as bar:
                 refiner = Refiner(place, held)
                 made = [
                     refiner.refine(held.subset(starts), team, max_iter, tol, bar.advance, priced=False).averages
@@ -163,12 +158,12 @@ def _gathered(parts: list[Collection], x: Collection, home: Home) -> Any:
     blocks = [in_callers_values(part.source, x) for part in parts]
     blocks = [to_host(block) if home.gpu is None else namespace(x.source[0]).asarray(block) for block in blocks]
     if stored.min() < stored.max():
-        series = (one for block in blocks for one in home.deliver(block.reshape(*block.shape[:2], *x.shape[1:])))
-        return [one[:length] for one, length in zip(series, lengths.tolist(), strict=True)]
+        series = (one for block in blocks for one in home.deliver(block))
+        return [x.in_callers_layout(one[:length]) for one, length in zip(series, lengths.tolist(), strict=True)]
     result, first = results.allocate(home, (len(lengths), int(stored[0]), x.channels), blocks[0].dtype), 0
     for block in blocks:
         result[first : first + len(block), : block.shape[1]] = block
         first += len(block)
     if lengths.min() < stored[0]:
         result[namespace(result).asarray(np.arange(stored[0]) >= lengths[:, None])] = np.nan
-    return home.deliver(result.reshape(len(lengths), *x.shape))
+    return home.deliver(x.in_callers_layout(result))

@@ -9,8 +9,8 @@ import numpy as np
 from gpudtw.backends.protocol import Backend, TileLimits
 from gpudtw.batch import Batch, Layout, Tables
 from gpudtw.extremes import least_and_most
-from gpudtw.options import Window
 from gpudtw.series import Collection
+from gpudtw.window import Window
 
 SIMILAR = 1.25  # lengths within this ratio waste little when they share a vector or a warp
 VECTOR = 32  # series; a tile with so many columns fills a vector or a warp from one row

@@ -18,13 +18,18 @@ from gpudtw import backends
 from gpudtw.arrays import Home, view
 from gpudtw.backends.cuda.plans import LONGEST_SERIES
 from gpudtw.batch import Batch
-from gpudtw.options import Window, WindowOption, parse_flag
+from gpudtw.options import LayoutOption, parse_layout
+from gpudtw.parameters import parse_flag
+from gpudtw.public import numbered, unnumbered
+from gpudtw.reading import LAYOUT_ADVICE, refuse_single_steps
 from gpudtw.soft_engine import Matched
 from gpudtw.softness import Derivatives, parse_gamma
+from gpudtw.window import Window, WindowOption
 
 __all__ = ["SoftDTWLoss", "soft_dtw"]
 
 REDUCTIONS = ("mean", "sum", "none")
+MAX_FLOAT32_STEPS = 1 << 13  # Longer sums can stall in float32 where gamma is small, so they are taken in float64.
 
 
 def soft_dtw(
@@ -36,6 +41,7 @@ def soft_dtw(
     divergence: bool = False,
     x_lengths: Any = None,
     y_lengths: Any = None,
+    layout: LayoutOption = None,
 ) -> Tensor:
     """The soft-DTW of x[i] with y[i], as a (batch,) tensor with gradients for both.
 
@@ -50,27 +56,41 @@ def soft_dtw(
         The steps of each item that count. The rest may hold anything, and gets a gradient of 0.
         They are read on the host, so a list or a CPU tensor spares a wait for the GPU.
     """
-    _check_tensors(x, y)
+    x, y = _time_first(x, y, layout)
     if not torch.compiler.is_compiling():  # otherwise the operator checks them, when it runs
         gamma, window, divergence = _parsed(gamma, window, divergence)
     narrow = all(side.is_floating_point() and side.dtype != torch.float64 for side in (x, y))
-    dtype, tracked = torch.float32 if narrow else torch.float64, torch.is_grad_enabled()
+    short = x.shape[1] <= MAX_FLOAT32_STEPS and y.shape[1] <= MAX_FLOAT32_STEPS
+    dtype, tracked = torch.float32 if narrow and short else torch.float64, torch.is_grad_enabled()
     lengths = [None if given is None else torch.as_tensor(given, device="cpu") for given in (x_lengths, y_lengths)]
     needs = tracked and x.requires_grad, tracked and y.requires_grad
-    return _operator(x.to(dtype), y.to(dtype), *lengths, gamma, window, divergence, *needs)[0]
+    values = _operator(x.to(dtype), y.to(dtype), *lengths, gamma, window, divergence, *needs)[0]
+    return values.float() if narrow else values
 
 
 class SoftDTWLoss(torch.nn.Module):
     """`soft_dtw`, reduced over the batch by "mean", "sum" or "none"."""
 
     def __init__(
-        self, gamma: float = 1.0, *, reduction: str = "mean", window: WindowOption = None, divergence: bool = False
+        self,
+        gamma: float = 1.0,
+        *,
+        reduction: str = "mean",
+        window: WindowOption = None,
+        divergence: bool = False,
+        layout: LayoutOption = None,
     ) -> None:
         super().__init__()
         if reduction not in REDUCTIONS:
             raise ValueError(f'reduction must be "mean", "sum" or "none", got {reduction!r}.')
         self.gamma, self.window, self.divergence = _parsed(gamma, window, divergence)
-        self.reduction = reduction
+        self.reduction, self.layout = reduction, parse_layout(layout)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return numbered(super().__getstate__())
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({"layout": None} | unnumbered(state))  # 0.1.0 had no layout.
 
     def forward(self, x: Tensor, y: Tensor, x_lengths: Any = None, y_lengths: Any = None) -> Tensor:
         losses = soft_dtw(
@@ -81,11 +101,13 @@ class SoftDTWLoss(torch.nn.Module):
             divergence=self.divergence,
             x_lengths=x_lengths,
             y_lengths=y_lengths,
+            layout=self.layout,
         )
         return losses if self.reduction == "none" else losses.sum() if self.reduction == "sum" else losses.mean()
 
     def extra_repr(self) -> str:
-        return f"gamma={self.gamma}, reduction={self.reduction!r}, window={self.window}, divergence={self.divergence}"
+        names = "gamma", "reduction", "window", "divergence", "layout"
+        return ", ".join(f"{name}={getattr(self, name)!r}" for name in names)
 
 
 def _parsed(gamma: Any, window: Any, divergence: Any) -> tuple[float, WindowOption, bool]:
@@ -96,7 +118,8 @@ def _parsed(gamma: Any, window: Any, divergence: Any) -> tuple[float, WindowOpti
     return parse_gamma(gamma), window, parse_flag("divergence", divergence)
 
 
-def _check_tensors(x: Any, y: Any) -> None:
+def _time_first(x: Any, y: Any, layout: Any) -> tuple[Tensor, Tensor]:
+    """Both batches, checked. Many channels over few steps are usual in training, so they need no layout."""
     for name, side in (("x", x), ("y", y)):
         if not isinstance(side, Tensor):
             raise TypeError(f"{name} must be a tensor, got {type(side).__name__}. gpudtw.soft_dtw takes arrays.")
@@ -111,11 +134,18 @@ def _check_tensors(x: Any, y: Any) -> None:
         raise ValueError(f"x is on {x.device} but y is on {y.device}. Move them to one device.")
     if x.device.type not in ("cpu", "cuda", "meta"):
         raise ValueError(f"The tensors are on {x.device}. Move them to the CPU or a CUDA device.")
+    shapes = tuple(x.shape), tuple(y.shape)
+    if layout == "channels_first":
+        x, y = (side.transpose(1, 2) if side.ndim == 3 else side for side in (x, y))
+    elif layout not in (None, "time_first"):
+        parse_layout(layout)
     if x.shape[0] != y.shape[0] or _channels(x) != _channels(y):
         raise ValueError(
-            f"x and y must have the same batch size and channels, but their shapes are {tuple(x.shape)} and "
-            f"{tuple(y.shape)}. A batch is (batch, time, channels)."
+            f"x and y must have the same batch size and channels, but their shapes are {shapes[0]} and {shapes[1]}. "
+            f"{LAYOUT_ADVICE}"
         )
+    refuse_single_steps("The items of x and y", shapes[0][1:], shapes[1][1:], layout)
+    return x, y
 
 
 def _channels(side: Tensor) -> int:

@@ -6,7 +6,7 @@ from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecut
 from itertools import chain, islice
 from typing import TypeVar
 
-from gpudtw.arrays import is_out_of_memory, release_torch_cache
+from gpudtw.arrays import ResultTooLargeError, is_out_of_memory, release_torch_cache
 from gpudtw.backends.protocol import Tick
 
 Task = TypeVar("Task")
@@ -70,7 +70,7 @@ def run_within_memory(
         try:
             work(task, tick)
         except (MemoryError, RuntimeError) as error:
-            if last_chance or not is_out_of_memory(error):
+            if last_chance or isinstance(error, ResultTooLargeError) or not is_out_of_memory(error):
                 raise
             failed.append(task)  # retried outside this block, whose traceback keeps the task's arrays alive
 

@@ -1,4 +1,5 @@
 import os
+import signal
 from functools import cache
 
 import pytest
@@ -51,16 +52,6 @@ def use_cuda(kind, monkeypatch):
     return gpu_library.cupy()
 
 
-@pytest.fixture(autouse=True)
-def small_route():
-    """Small collections take the general route too, or few tests would reach it. Calling this undoes that."""
-    closed = pytest.MonkeyPatch()
-    for limit in ("small.MOST_VECTOR_CELLS", "small.MOST_ENVELOPE_VALUES", "scanning.BOUNDING_SHARE"):
-        closed.setattr(f"gpudtw.{limit}", 0)
-    yield closed.undo
-    closed.undo()
-
-
 @pytest.fixture(params=["cpu", "host-cuda", "host-cuda-backwards", REAL])
 def device(request, monkeypatch):
     """The `device` option for each backend in turn."""
@@ -89,6 +80,14 @@ def machine(monkeypatch):
     stand_in = StandIn()
     monkeypatch.setattr(gpu_library, "cupy", lambda: stand_in)
     return stand_in._machine
+
+
+@pytest.fixture
+def ctrl_c():
+    """A function that presses Ctrl-C. A shell's background job starts with that signal ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield lambda: signal.raise_signal(signal.SIGINT)
+    signal.signal(signal.SIGINT, before)
 
 
 @pytest.fixture

@@ -38,7 +38,8 @@ def everything(x, y, gamma=1.0, window=None):
 
 
 def value(x, y, gamma=1.0, window=None, divergence=False):
-    own = (value(x, x, gamma, window) + value(y, y, gamma, window)) / 2 if divergence else 0
+    room = radius(window, len(x), len(y)) + abs(len(x) - len(y))
+    own = (value(x, x, gamma, room) + value(y, y, gamma, room)) / 2 if divergence else 0
     return everything(x, y, gamma, window)[0] - own
 
 

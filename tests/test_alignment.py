@@ -39,7 +39,7 @@ def check(X, Y, window, device):
 @given(two_collections(), windows, modes)
 def test_paths_are_valid_and_cost_the_distance(device, sides, window, mode):
     X, Y = (side[: min(map(len, sides))] for side in sides)
-    options = {"window": window, "mode": mode, "device": device}
+    options = {"window": window, "mode": mode, "device": device, "layout": "time_first"}
     found = gpudtw.align_paired(X, Y, **options)
     assert [one.distance for one in found] == gpudtw.paired(X, Y, **options).tolist()
     for x, y, (distance, paths) in zip(X, Y, found, strict=True):

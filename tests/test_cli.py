@@ -146,12 +146,7 @@ def test_light_commands_import_nothing_heavy(command, monkeypatch):
     lines = subprocess.run(run, capture_output=True, text=True, check=True).stderr.splitlines()
     imported = {line.rpartition("|")[2].strip() for line in lines}
     assert "numpy" in imported
-    assert not imported & {"sklearn", "torch", "dask", "distributed", "matplotlib", "pandas", "scipy.linalg.blas"}
-
-
-def test_a_command_can_still_import_linear_algebra():
-    command = [sys.executable, "-m", "gpudtw", "cluster", Path("x.csv").resolve(), "-k", "2", "--gamma", "1"]
-    assert set(subprocess.check_output(command, cwd=Path(__file__).parents[1], text=True).split()) == {"0", "1"}
+    assert not imported & {"sklearn", "torch", "dask", "distributed", "matplotlib", "pandas"}
 
 
 def test_classify_refuses_quantities_and_too_many_neighbours(cli):

@@ -160,3 +160,10 @@ def test_mistakes(cli, command, message):
     status, out, err = cli(*command.split())
     assert (status, out, sorted(os.listdir())) == (2, "", before)
     assert message in err.splitlines()[-1]
+
+
+@pytest.mark.parametrize("rows", [["--rows", "0,1"], ["--rows=0,1"], ["--rows", "0,", "1"], ["--rows", "0", "1"]])
+def test_rows_may_be_typed_as_the_help_shows(cli, rows):
+    np.save("rows.npy", X)
+    status, out, _ = cli("align", "rows.npy", "rows.npy", *rows, "--json")
+    assert (status, json.loads(out)["distance"]) == (0, gpudtw.distance(X[0], X[1]))

@@ -268,10 +268,10 @@ def test_a_cluster_without_workers_is_waited_for(client, monkeypatch):
         assert_same(gpudtw.pairwise(X, client=client), gpudtw.pairwise(X))
 
 
-def test_ctrl_c_cancels_what_is_pending(client, monkeypatch, tmp_path):
+def test_ctrl_c_cancels_what_is_pending(client, monkeypatch, tmp_path, ctrl_c):
     cut_finely(monkeypatch, tiles=200)
     path = tmp_path / "d.zarr"
-    with after_tasks(3, lambda: signal.raise_signal(signal.SIGINT)), pytest.raises(KeyboardInterrupt) as interrupt:
+    with after_tasks(3, ctrl_c), pytest.raises(KeyboardInterrupt) as interrupt:
         gpudtw.pairwise(X, client=client, out=path)
     wait_until(lambda: not client.cluster.scheduler.tasks)
     assert interrupt.traceback  # which keeps the futures alive, as a notebook's does
@@ -304,7 +304,8 @@ def test_workers_that_cannot_see_the_store(client, tmp_path, monkeypatch):
     assert not any(client.run(os.path.exists, "unseen.zarr").values())
 
 
-def test_workers_that_write_elsewhere_leave_no_silent_holes(client, tmp_path):
+def test_workers_that_write_elsewhere_leave_no_silent_holes(client, tmp_path, monkeypatch):
+    monkeypatch.setattr("gpudtw.cluster.store.LOOKUP_CACHE_SECONDS", 0)
     with on_workers(client, Store, "write", lambda *_: None), pytest.raises(FileNotFoundError, match="not a copy"):
         gpudtw.pairwise(X, client=client, out=tmp_path / "d.zarr")
 

@@ -202,3 +202,45 @@ def test_grid_search(form):
     search = GridSearchCV(NearestCentroid(random_state=0), {"window": [0, 0.3]}, cv=2, error_score="raise")
     assert search.fit(FORMS[form], y).score(FORMS[form], y) == 1
     assert search.best_params_ == {"window": 0.3}
+
+
+def test_given_centres_are_normalised_with_the_series():
+    X = [[20, 21, 22, 23], [13, 12, 11, 10]]
+    assert KMeans(2, init=X, normalize=True).fit(X).labels_.tolist() == [0, 1]
+
+
+def test_numpys_global_seed_holds():
+    def results():
+        np.random.seed(0)  # noqa: NPY002
+        X, y = stack(40, 12), np.arange(40) % 2
+        return KMeans(6).fit(X).labels_, NearestCentroid(3).fit(X, y).centroids_, gpudtw.synthesize(X, y, n=4)[0]
+
+    np.testing.assert_equal(results(), results())
+
+
+def yearly_curves(count, seed):
+    """Of 104 weeks, with one of three peaks. A tenth began late."""
+    rng, labels = np.random.default_rng(seed), np.arange(count) % 3
+    weeks = np.arange(104) - np.array([35, 60, 85])[labels, None] - rng.normal(0, 1.5, (count, 1))
+    curves = (1 + 2 * labels[:, None]) * np.exp(-((weeks / 6) ** 2)) + rng.normal(0, 0.2, (count, 104))
+    return [curve[rng.integers(14, 19) if number % 10 == 0 else 0 :] for number, curve in enumerate(curves)], labels
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_centre_has_the_length_and_timing_of_its_members(seed):
+    X, y = yearly_curves(150, seed)
+    models = KMeans(3, random_state=seed).fit(X), KMeans(3, init=X[:30:10]).fit(X)
+    found = [*(model.cluster_centers_ for model in models), NearestCentroid().fit(X, y).centroids_]
+    found.append([gpudtw.dba([X[index] for index in np.flatnonzero(y == label)]).series for label in range(3)])
+    for centres in found:
+        assert list(map(len, centres)) == [104] * 3
+        np.testing.assert_allclose(sorted(map(np.argmax, centres)), [35, 60, 85], atol=5)
+
+
+@pytest.mark.parametrize("gamma", [None, 0.5])
+def test_centres_follow_the_median_where_all_lengths_differ(gamma):
+    lengths = np.random.default_rng(0).permutation(np.arange(10, 55))
+    model = KMeans(3, gamma=gamma, random_state=0).fit(walks(lengths))
+    for cluster, centre in enumerate(model.cluster_centers_):
+        own = np.sort(lengths[model.labels_ == cluster])
+        assert own[(len(own) - 1) // 2] <= len(centre) <= own[len(own) // 2]

@@ -41,8 +41,8 @@ def test_matches_the_textbook(device, collections, window, mode):
     assert_close(gpudtw.pairwise(X, Y, device=device, **options), reference.pairwise(X, Y, **options))
     assert_close(gpudtw.pairwise(X, device=device, **options), reference.pairwise(X, **options))
     X, Y = X[: len(Y)], Y[: len(X)]
-    assert_close(gpudtw.paired(X, Y, device=device, **options), reference.paired(X, Y, **options))
-    single = gpudtw.distance(X[0], Y[0], device=device, **options)
+    assert_close(gpudtw.paired(X, Y, device=device, layout="time_first", **options), reference.paired(X, Y, **options))
+    single = gpudtw.distance(X[0], Y[0], device=device, layout="time_first", **options)
     assert_close(single, reference.distance(X[0], Y[0], **options), X[0].dtype)
 
 
@@ -62,7 +62,9 @@ def test_enough_series_to_fill_vectors_and_warps(device, dtype, window, channels
 @pytest.mark.parametrize("window", [None, 7, 40, 149])
 def test_paths_forced_along_edges(device, dtype, window):
     X = shifted_ramps(300, [0, 7, 8, 41, 150], dtype)
-    assert_close(gpudtw.pairwise(X, window=window, device=device), reference.pairwise(X, window=window))
+    assert_close(
+        gpudtw.pairwise(X, window=window, device=device, layout="time_first"), reference.pairwise(X, window=window)
+    )
 
 
 def test_no_warping_is_euclidean(device):
@@ -114,7 +116,9 @@ def test_one_long_series_among_short_ones(device):
 def test_a_hundred_channels(device):
     X = stack(3, 30, 100)
     for window in (None, 2):
-        assert_close(gpudtw.pairwise(X, window=window, device=device), reference.pairwise(X, window=window))
+        assert_close(
+            gpudtw.pairwise(X, window=window, device=device, layout="time_first"), reference.pairwise(X, window=window)
+        )
 
 
 def test_narrow_integers_do_not_wrap(device):

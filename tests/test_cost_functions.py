@@ -45,7 +45,7 @@ def test_matches_the_textbook(device, collections, window, mode):
     options = {"window": window, "mode": mode, "cost": uphill, "penalty": len(X) % 2 / 4}
     assert_close(gpudtw.pairwise(X, Y, device=device, **options), reference.pairwise(X, Y, **options))
     X, Y = X[: len(Y)], Y[: len(X)]
-    assert_close(gpudtw.paired(X, Y, device=device, **options), reference.paired(X, Y, **options))
+    assert_close(gpudtw.paired(X, Y, device=device, layout="time_first", **options), reference.paired(X, Y, **options))
 
 
 @pytest.mark.sanitized
@@ -154,7 +154,7 @@ WEIGHTS = np.array([1.0, 0.5, 2.0])
         (lambda a, b: math.sqrt(np.sum(WEIGHTS * (a - b) ** 2)) + np.hypot(a[0], -b[1]), True),
         (lambda a, b: max(0.5, 1 - a @ b / np.linalg.norm(a) / np.linalg.norm(b)), True),
         (lambda a, b: np.minimum(np.abs(a - b), 2 - np.cos(a)).max() if a[0] > 0 else (b[1:] % 3).mean(), True),
-        (lambda a, b: np.isfinite(a - b).sum() + abs(a[0]), False),
+        (lambda a, b: np.cumsum(np.abs(a - b)).sum(), False),
     ],
 )
 def test_arithmetic_on_whole_points(function, rewritten):
@@ -264,7 +264,7 @@ def writes(a, b):
     return 0.0
 
 
-@pytest.mark.parametrize("function", [lambda a, b: gap(a, b), lambda a: 0.0, writes, lambda a, b: a - b, max])
+@pytest.mark.parametrize("function", [lambda a, b: pickle.dumps(a), lambda a: 0.0, writes, lambda a, b: a - b, max])
 def test_what_numba_cannot_compile_gets_a_short_error(function):
     with pytest.raises(TypeError, match="must be a plain function") as caught:
         gpudtw.distance([1], [2], cost=function)

@@ -1,6 +1,5 @@
 """The absolute cost and the penalty, on every backend."""
 
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -26,7 +25,7 @@ def test_matches_the_textbook(device, variant, collections, window, mode):
     options = {"window": window, "mode": mode, **variant}
     assert_close(gpudtw.pairwise(X, Y, device=device, **options), reference.pairwise(X, Y, **options))
     assert_close(gpudtw.pairwise(X, device=device, **options), reference.pairwise(X, **options))
-    single = gpudtw.distance(X[0], Y[0], device=device, **options)
+    single = gpudtw.distance(X[0], Y[0], device=device, layout="time_first", **options)
     assert_close(single, reference.distance(X[0], Y[0], **options), X[0].dtype)
 
 

@@ -215,3 +215,21 @@ def test_command_mistakes(cli, files, arguments, message):
     status, _, err = cli(*arguments.split())
     assert status == 2
     assert message in err.splitlines()[-1]
+
+
+@pytest.mark.parametrize(
+    ("model", "mistake"),
+    [
+        (KNeighborsClassifier(), {"window": "auto", "n_neighbors": 6}),
+        (KNeighborsRegressor(), {"window": "auto", "n_neighbors": 6}),
+        (AdaptiveClassifier(), {"device": "cuda:99"}),
+        (gpudtw.KMeans(2), {"n_clusters": 7}),
+        (gpudtw.NearestCentroid(), {"device": "cuda:99"}),
+    ],
+)
+def test_a_refit_that_fails_leaves_the_old_model(model, mistake):
+    X, parameters = stack(8, 9), model.get_params()
+    before = model.fit(X, np.arange(8) % 2).predict(X)
+    with pytest.raises((ValueError, RuntimeError)):
+        model.set_params(**mistake).fit(stack(6, 12, 2), np.arange(6) % 3 + 5)
+    np.testing.assert_array_equal(model.set_params(**parameters).predict(X), before)

@@ -71,7 +71,7 @@ def test_each_window_has_the_neighbours_of_a_fresh_search(device, monkeypatch, m
     fresh = {radius: gpudtw.kneighbors(X, k=k, window=radius, mode=mode, device=device) for radius in radii}
     seen = 0
     for radius, rows, distances, indices in nearest_by_radius(
-        read_both(X, None, Options.parse())[0], radii, k, Options.parse(None, mode, None, device), Home()
+        read_both(X, None, Options.parse({}))[0], radii, k, Options.parse({"mode": mode, "device": device}), Home()
     ):
         np.testing.assert_array_equal(indices, fresh[radius].indices[rows])
         np.testing.assert_array_equal(distances, fresh[radius].distances[rows])
@@ -102,3 +102,16 @@ def test_labels_and_series_on_a_gpu(cupy):
     for device in ("auto", "cpu"):
         errors = gpudtw.select_window(*there, windows=[0, 3], device=device).errors
         assert errors.tolist() == gpudtw.select_window(X, y, windows=[0, 3]).errors.tolist()
+
+
+@pytest.mark.parametrize("targets", [[0.1, 0.25, 0.3, 0.77], np.array([1, 0.25, 1, 2], object)])
+@pytest.mark.parametrize("call", [gpudtw.leave_one_out, gpudtw.select_window, gpudtw.synthesize])
+def test_quantities_are_not_taken_for_classes(call, targets):
+    with pytest.raises(ValueError, match=r"continuous.*regressor"):
+        call(stack(4, 6), targets)
+
+
+def test_loo_refuses_quantities(cli, tmp_path):
+    np.savez(tmp_path / "data.npz", X=stack(4, 6), y=[0.1, 0.25, 0.3, 0.77])
+    status, _, error = cli("loo", tmp_path / "data.npz")
+    assert (status, "continuous" in error) == (2, True)

@@ -56,7 +56,7 @@ def in_numpy(a, b):
 
 
 def allocates(a, b):
-    return np.isfinite(a - b).sum()
+    return np.cumsum(np.abs(a - b)).sum()
 
 
 @pytest.fixture
@@ -199,3 +199,24 @@ def test_numba_cuda_is_imported_only_for_a_gpu():
     modules = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert "gpudtw.backends.functions.cuda_sweep" in modules
     assert cuda_kernel.__name__ not in modules
+
+
+def test_a_function_that_may_misindex_stays_where_that_is_noticed(eager, monkeypatch):
+    simulate(gpudtw.gpu_library.cupy(), monkeypatch)
+    with pytest.raises(ValueError, match="raised IndexError"):
+        gpudtw.distance([1, 5], [2], cost=lambda a, b: SCALES[int(a[0])])
+    assert not waves(eager)
+
+
+@pytest.mark.parametrize("channels", [2, 40])
+def test_loops_over_channels_are_known_to_stay_in_bounds(channels):
+    weights = np.ones(channels)
+
+    def looping(a, b):
+        total = 0.0
+        for channel in range(len(a)):
+            total += weights[channel] * abs(a[channel] - b[channel])
+        return total
+
+    for function in (looping, gap, in_numpy):
+        assert not compiling.compiled(CostFunction.of(function), np.dtype(np.float32), channels).may_misindex

@@ -104,3 +104,17 @@ def test_only_small_downloads_are_pinned(machine, monkeypatch):
     for size in (10, 100, 1000):
         np.testing.assert_array_equal(arrays.to_host_briefly(gpu_library.cupy().arange(size)), np.arange(size))
     assert machine.pinned == [800]
+
+
+def test_out_may_not_overlap_another_import_of_the_same_tensor(torch):
+    buffer = tensor(torch, stack(9, 4))
+    with pytest.raises(ValueError, match="overlaps X"):
+        gpudtw.pairwise(buffer[:4], out=buffer[1:5])
+    assert_close(gpudtw.pairwise(buffer[:4], out=buffer[4:8]).cpu().numpy(), gpudtw.pairwise(stack(4, 4)))
+
+
+def test_labels_and_weights_are_read_on_the_stream_that_made_them(torch):
+    cupy, series = gpu_library.cupy(), tensor(torch, X)
+    assert gpudtw.leave_one_out(series, cupy.asarray(LABELS)).error == gpudtw.leave_one_out(X, LABELS).error
+    assert gpudtw.medoid(series, weights=cupy.asarray(LABELS)) == gpudtw.medoid(X, weights=LABELS)
+    assert gpudtw.KMeans(2).fit(series, sample_weight=cupy.asarray(LABELS)).inertia_ > 0

@@ -5,15 +5,26 @@ import json
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from gpudtw import gpu_library
 from gpudtw.backends.cuda import cards, probe
-from tests import test_contract
+from gpudtw.backends.protocol import Form
+from tests import test_contract, test_primitives
 from tests.host_cuda.compiler import KernelFault
 from tests.host_cuda.stand_in import StandIn
+
+
+def plant(monkeypatch, kernel, changes):
+    source = cards.source_of(kernel)
+    for right, wrong in changes.items():
+        assert right in source
+        source = source.replace(right, wrong)
+    source_of = cards.source_of
+    monkeypatch.setattr(cards, "source_of", lambda name: source if name.startswith(kernel) else source_of(name))
 
 
 def contract():
@@ -30,9 +41,7 @@ def contract():
 )
 def test_a_planted_fault_fails_the_contract(machine, monkeypatch, right, wrong, symptom):
     contract()
-    source_of = cards.source_of
-    assert right in source_of("strips")
-    monkeypatch.setattr(cards, "source_of", lambda name: source_of(name).replace(right, wrong))
+    plant(monkeypatch, "strips", {right: wrong})
     probe.usable(None)._kernels.clear()
     with pytest.raises(AssertionError, match=symptom):
         contract()
@@ -159,3 +168,35 @@ def test_gpu_check_carries_on_past_failures(tmp_path, monkeypatch):
     assert gpu_check.main() == 1
     saved = json.loads((tmp_path / "gpu_check.json").read_text())["stages"]
     assert [stage["status"] for stage in saved.values()] == ["failed", "timed out", "passed"]
+
+
+def test_the_stand_in_has_cupys_quirks():
+    cupy = StandIn()
+    faint = cupy.asarray(np.array([1e-40, 1], np.float32))
+    assert faint[:1].copy().get() > 0
+    assert (faint * 2).get()[0] == faint.astype(np.float64).get()[0] == faint.min().get() == 0
+    assert not cupy.asarray(np.ones((3, 2), order="F")).flags.c_contiguous
+    first, second = (cupy.from_dlpack(SimpleNamespace(array=faint)) for _ in range(2))
+    assert (cupy.may_share_memory(first, first[1:]), cupy.may_share_memory(first, second)) == (True, False)
+
+
+def test_a_bound_that_keeps_its_overlap_fails(machine, monkeypatch):
+    plant(monkeypatch, "stretch_bounds", {"if (SECOND) total -=": "if (false) total -="})
+    with pytest.raises(AssertionError, match="above the cost"):
+        test_primitives.test_bounds_on_stretches_are_below_their_costs(test_primitives.on("cuda"), 2, False)
+
+
+@pytest.mark.parametrize("form", Form)
+def test_32_bit_places_fail(machine, monkeypatch, form):
+    plant(
+        monkeypatch,
+        "place",
+        {
+            "result[row": "result[int(row",
+            "+ column]": "+ column)]",
+            "result[low": "result[int(low",
+            "- 1] =": "- 1)] =",
+        },
+    )
+    with pytest.raises(KernelFault, match="out-of-bounds write"):
+        test_primitives.test_the_last_tile_of_a_huge_matrix(test_primitives.on("cuda"), form, monkeypatch, None)

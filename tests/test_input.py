@@ -38,7 +38,7 @@ NAN, X = np.nan, stack(4, 6)
         (np.zeros((2, 2), "M8[s]"), "datetime"),
         ([[[1, 2], [3]]], "regular array"),
         ([np.zeros((4, 1)), np.zeros((4, 2))], r"\(4, 1\).*\(4, 2\)"),
-        (np.zeros((3, 1, 50)), r"X.transpose\(0, 2, 1\)"),
+        (np.zeros((3, 1, 50)), "axes may be swapped"),
     ],
 )
 def test_bad_collections(collection, message):
@@ -102,13 +102,6 @@ def test_mismatched_calls():
         gpudtw.pairwise(X, X, condensed=True)
 
 
-def test_swapped_axes_warn_at_the_callers_line():
-    for collection in (np.zeros((2, 3, 13)), [np.zeros((3, 13))]):
-        with pytest.warns(UserWarning, match=r"transpose\(0, 2, 1\)|series.T") as caught:
-            gpudtw.pairwise(collection)
-        assert caught[0].filename == __file__
-
-
 def test_bad_out_is_left_untouched():
     frozen = np.ones((4, 4))
     frozen.flags.writeable = False
@@ -143,7 +136,7 @@ def test_pandas_goes_by_position():
 
 def test_cpu_tensors_give_tensors():
     torch = pytest.importorskip("torch")
-    tensor = torch.tensor(X, dtype=torch.float32, requires_grad=True)
+    tensor = torch.tensor(X, dtype=torch.float32)
     for given in (tensor, list(tensor)):
         result = gpudtw.pairwise(given, device=tensor.device, dtype=torch.float32)
         assert result.dtype == torch.float32
@@ -158,3 +151,42 @@ def test_a_missing_gpu_is_an_error_with_the_install_line(monkeypatch):
     monkeypatch.setitem(__import__("sys").modules, "cupy", None)
     with pytest.raises(RuntimeError, match=r"needs CuPy.*pip install \"\.\[cuda13\]\""):
         gpudtw.distance(X[0], X[1], device="cuda")
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        *(gpudtw.pairwise, gpudtw.soft_pairwise, gpudtw.lower_bound, gpudtw.kneighbors),
+        *(gpudtw.znormalize, gpudtw.interpolate_missing, gpudtw.dba, gpudtw.soft_barycenter),
+        lambda X: gpudtw.paired(list(X), X.detach()),
+        lambda X: gpudtw.soft_dtw(X[0], X[1]),
+        lambda X: gpudtw.soft_alignment(X[0], X[1]),
+        lambda X: gpudtw.cost_matrix(X[0], X[1]),
+        lambda X: gpudtw.envelope(X, window=1),
+        lambda X: gpudtw.radius_neighbors(X, radius=1),
+        lambda X: gpudtw.search(X[0, :3], X[1]),
+        lambda X: gpudtw.synthesize(X, [0, 0, 1, 1]),
+        lambda X: gpudtw.KMeans(2).fit(X).transform(X),
+    ],
+)
+def test_a_result_never_drops_a_gradient_silently(call):
+    torch = pytest.importorskip("torch")
+    tracked = torch.tensor(X, requires_grad=True)
+    with pytest.raises(ValueError, match=r"gpudtw\.torch\.soft_dtw.*detach"):
+        call(tracked)
+    with torch.no_grad():
+        assert call(tracked) is not None
+
+
+def test_paths_and_predictions_need_no_gradient():
+    tracked, labels = pytest.importorskip("torch").tensor(X, requires_grad=True), [0, 0, 1, 1]
+    assert gpudtw.align(tracked[0], tracked[1]).distance == gpudtw.distance(tracked[0], tracked[1]) > 0
+    assert gpudtw.KNeighborsClassifier(normalize=True).fit(tracked, labels).predict(tracked).tolist() == labels
+
+
+def test_out_may_not_be_a_second_map_of_the_input(tmp_path):
+    np.save(tmp_path / "x.npy", stack(4, 4))
+    series, out = (np.load(tmp_path / "x.npy", mmap_mode=mode) for mode in ("r", "r+"))
+    with pytest.raises(ValueError, match="overlaps X"):
+        gpudtw.pairwise(series, out=out)
+    np.testing.assert_array_equal(gpudtw.pairwise(series[:2], out=out[2].reshape(2, 2)), gpudtw.pairwise(series[:2]))

@@ -87,7 +87,7 @@ def test_long_enough_to_abandon(device, route, dtype, window):
 def test_costs_stop_early_but_never_within_a_cutoff(device, monkeypatch, window):
     choose = plans.choose
     monkeypatch.setattr(plans, "choose", lambda *job: choose(*job[:3], 1, job[4]))  # a large card would take one strip
-    options, X = Options.parse(window, device=device), stack(17, 700 if window is None else 100, 5)
+    options, X = Options.parse({"window": window, "device": device}), stack(17, 700 if window is None else 100, 5)
     plan = Plan(
         sides(*read_both(X, X[:16], options), Layout.RECTANGLE, options.window), Layout.RECTANGLE, options, Home()
     )
@@ -165,7 +165,7 @@ def test_overflow_is_an_error_only_among_the_neighbours(device, route):
 @given(two_collections(longest=9, most=4), windows, modes)
 def test_rotations(device, route, collections, window, mode):
     X, Y = collections
-    options = {"window": window, "mode": mode, "device": device, "rotations": True}
+    options = {"window": window, "mode": mode, "device": device, "rotations": True, "layout": "time_first"}
     expected = reference.rotated_pairwise(X, Y, window=window, mode=mode)
     assert_close(gpudtw.pairwise(X, Y, **options), expected)
     assert_close(gpudtw.distance(X[0], Y[0], **options), expected[0, 0], X[0].dtype)

@@ -70,9 +70,9 @@ def test_arrays_and_lists_give_the_same_bits(dtype, channels):
     X[1, :, -1] = 0.1
     X[2, :, 0] *= np.finfo(dtype).max / 1000
     X[3, :, 0] *= np.finfo(dtype).tiny
-    result = gpudtw.znormalize(X)
+    result = gpudtw.znormalize(X, layout="time_first")
     np.testing.assert_array_equal(result, gpudtw.znormalize(list(X)), strict=True)
-    np.testing.assert_array_equal(result, gpudtw.znormalize(np.asfortranarray(X)), strict=True)
+    np.testing.assert_array_equal(result, gpudtw.znormalize(np.asfortranarray(X), layout="time_first"), strict=True)
     np.testing.assert_array_equal(result[1, :, -1], 0)
     np.testing.assert_allclose(result[2:].std(axis=1), 1, rtol=1e-5)
 
@@ -84,17 +84,10 @@ def test_a_bad_value_is_named(channels, step, value, message):
     X = stack(3, 12, channels)
     X[1, step, -1] = value
     with pytest.raises(ValueError, match=f"X series 1 has {message}.* at position {step}"):
-        gpudtw.znormalize(X)
+        gpudtw.znormalize(X, layout="time_first")
 
 
 def test_pandas_gives_arrays():
     X = stack(3, 12)
     np.testing.assert_array_equal(gpudtw.znormalize(pd.DataFrame(X)), gpudtw.znormalize(X), strict=True)
     np.testing.assert_array_equal(gpudtw.znormalize(pd.Series(X[0])), gpudtw.znormalize(X[0]), strict=True)
-
-
-def test_swapped_axes_are_noticed():
-    with pytest.raises(ValueError, match="one time step and 3 channels"):
-        gpudtw.znormalize(np.ones((2, 1, 3)))
-    with pytest.warns(UserWarning, match="axes are swapped"):
-        gpudtw.znormalize(np.ones((2, 2, 9)))

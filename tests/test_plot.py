@@ -111,7 +111,29 @@ def test_matches_keeps_spikes_and_marks_each_stretch():
     series = walks([9000])[0]
     series[4001], series[77] = 500, np.nan
     found = gpudtw.search(series[300:340], series, k=2)
-    recording, *stretches = plot.matches(series, found, 40).lines
+    recording, stretches = plot.matches(series, found, 40).lines
     assert recording.get_ydata().max() == 500
-    for line, start in zip(stretches, found.starts, strict=True):
-        np.testing.assert_array_equal(line.get_xydata().T, [np.arange(start, start + 40), series[start : start + 40]])
+    for line, start in zip(stretches.get_xydata().reshape(2, 41, 2), sorted(found.starts), strict=True):
+        np.testing.assert_array_equal(line[:40].T, [np.arange(start, start + 40), series[start : start + 40]])
+
+
+def test_every_match_is_drawn():
+    series = np.tile([0.0, 1, 3, 1, 0, 0], 2267)
+    found = gpudtw.search(series[:5], series, k=None, max_distance=0.01)
+    ax = plot.matches(series, found, 5)
+    assert len(ax.collections[0].get_paths()) == len(found.starts) == 2267
+    assert ax.lines[1].get_xdata()[::6].tolist() == sorted(found.starts)
+
+
+@pytest.mark.parametrize(("scale", "level"), [(300, 5000), (1, 20), (0.01, 0), (8, 0)])
+@pytest.mark.parametrize("normalize", [False, True])
+def test_clusters_and_their_centres_share_one_scale(normalize, scale, level):
+    series = gpudtw.znormalize(stack(12, 30)) * scale + level
+    model = gpudtw.KMeans(2, normalize=normalize, random_state=0).fit(series)
+    first_member = plot.clusters(series, model.labels_, model.cluster_centers_)[model.labels_[0]].lines[0]
+    np.testing.assert_allclose(first_member.get_ydata(), gpudtw.znormalize(series[0]) if normalize else series[0])
+
+
+def test_labels_may_follow_the_matrix():
+    ax = plot.distance_matrix(gpudtw.pairwise(X), list("ababab"))
+    assert [label.get_text() for label in ax.get_xticklabels()] == ["a", "b"]

@@ -47,7 +47,8 @@ def test_import_loads_nothing_heavy():
 )
 def test_ctrl_c_stops_a_long_call(shape, call):
     code = f"""
-import numpy as np, threading, gpudtw
+import numpy as np, signal, threading, gpudtw
+signal.signal(signal.SIGINT, signal.default_int_handler)
 X = np.random.default_rng(0).random({shape})
 gpudtw.pairwise(X[:40, :100]), gpudtw.pairwise(X[:2, :9000])
 print(flush=True)

@@ -12,7 +12,7 @@ from hypothesis import given, settings, strategies
 from numpy.lib.stride_tricks import sliding_window_view
 
 import gpudtw
-from gpudtw import scanning, subsequence
+from gpudtw import scanning, streaming
 from gpudtw.backends import CPU
 from gpudtw.backends.cuda import CudaBackend
 from gpudtw.backends.protocol import TileLimits
@@ -26,7 +26,7 @@ from tests.samples import modes, walks, windows
 def small_pieces(monkeypatch):
     """So that matches straddle borders, and both passes of the bound run."""
     monkeypatch.setattr(scanning, "ENVELOPE_CELLS", 0)
-    monkeypatch.setattr(subsequence, "BUFFERED_STEPS", 20)
+    monkeypatch.setattr(streaming, "BUFFERED_STEPS", 20)
     for backend in (type(CPU), CudaBackend):
         monkeypatch.setattr(backend, "search_limits", lambda *_: TileLimits(0, np.inf, 8 * 70, 9999, 1))
 
@@ -138,7 +138,7 @@ def test_equal_stretches_tie_exactly(device, small_pieces):
 
 
 def test_a_later_match_may_displace_two_earlier_ones():
-    pool = Pool(2, 10, np.inf, np.dtype(np.float64))
+    pool = Pool(2, 10, np.inf, np.inf, np.dtype(np.float64))
     for start, distance in ((0, 2.0), (16, 3.0), (100, 9.0), (8, 1.0)):
         pool.add(np.array([start]), np.array([distance]))
     assert pool.matches()[1].tolist() == [8, 100]

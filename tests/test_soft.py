@@ -19,6 +19,7 @@ def assert_near(actual, expected, dtype=np.float64, slack=1):
 
 def check_pair(x, y, device, slack=1, **options):
     value, by_x, by_y, alignment = soft_reference.everything(x, y, **options)
+    options["layout"] = "time_first"
     got = gpudtw.soft_dtw_grad(x, y, device=device, **options)
     assert got[0] == gpudtw.soft_dtw(x, y, device=device, **options)
     assert (got[1].shape, got[2].shape, got[1].dtype) == (x.shape, y.shape, x.dtype)
@@ -192,3 +193,21 @@ def test_out_and_arrays_on_a_gpu(cupy):
     for device in ("auto", "cpu"):
         by_y = gpudtw.soft_dtw_grad(there[0], there[1], device=device)[2]
         assert_near(by_y.get(), soft_reference.everything(X[0], X[1])[2])
+
+
+@settings(max_examples=60)
+@given(two_collections(longest=25, most=3), gammas, windows, strategies.sampled_from([0, 0.01, 1]))
+def test_the_divergence_is_never_negative(device, collections, gamma, window, size):
+    """The reference is not cut off at 0, so this holds by the choice of bands."""
+    (X, Y), options = ([series * size for series in side] for side in collections), {"gamma": gamma, "window": window}
+    options |= {"divergence": True}
+    assert soft_reference.pairwise(X, Y, **options).min() > -1e-9
+    matrix = gpudtw.soft_pairwise(X, Y, device=device, **options)
+    assert matrix.min() >= 0
+    assert gpudtw.soft_dtw(X[0], Y[-1], layout="time_first", device=device, **options) == matrix[0, -1]
+
+
+def test_the_divergence_of_unequal_lengths_in_a_band(device):
+    pair, options = (np.zeros(10), np.zeros(20)), {"window": 1, "divergence": True}
+    assert gpudtw.soft_dtw(*pair, device=device, **options) == pytest.approx(soft_reference.value(*pair, **options))
+    assert gpudtw.soft_dtw(*pair, device=device, **options) > 0

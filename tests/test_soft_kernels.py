@@ -17,10 +17,10 @@ from gpudtw.backends.cpu.vectors import lane_count, load_run
 from gpudtw.backends.cuda import soft as cuda_soft
 from gpudtw.backends.cuda import soft_plans
 from gpudtw.backends.protocol import TileLimits
-from gpudtw.options import Window
 from gpudtw.reading import read_collection
 from gpudtw.soft_engine import Matched
 from gpudtw.softness import Derivatives
+from gpudtw.window import Window
 from tests import soft_reference
 from tests.samples import PRECISIONS, shifted_ramps, stack, walks
 from tests.test_soft import assert_near
@@ -35,7 +35,7 @@ def ragged_pairs(dtype, channels):
 
 
 def everything(X, Y, window, receive=np.asarray, threads=1):
-    x, y = (read_collection(side, "X").take(slice(0, len(X)), Window.parse(window)) for side in (X, Y))
+    x, y = (read_collection(side, "X", "time_first").take(slice(0, len(X)), Window.parse(window)) for side in (X, Y))
     x.values, y.values = receive(x.values), receive(y.values)
     matched = Matched(backends.holding(x.values), Home.of(x.values), 2.0, threads)
     n, m, values = int(x.lengths.max()), int(y.lengths.max()), matched.empty(x)
@@ -102,7 +102,7 @@ def test_nan_reaches_its_own_value_and_no_other(cupy, dtype, channels, window):
     X = stack(7, 21, channels, dtype)
     spoiled = X.copy()
     spoiled[[0, 2, 4], [0, 11, 20], -1] = np.nan
-    x, y = (read_collection(X, "X").take(slice(None), Window.parse(window)) for _ in range(2))
+    x, y = (read_collection(X, "X", "time_first").take(slice(None), Window.parse(window)) for _ in range(2))
     x.values, y.values = (cupy.asarray(side.reshape(-1, channels)) for side in (spoiled, X))
     matched = Matched(backends.holding(x.values), Home.of(x.values), 0.1)
     for sides in ((x, y), (y, x)):
@@ -147,7 +147,7 @@ def test_cpu_memory():
     assert peak_bytes(lambda: gpudtw.soft_dtw(x, y, device="cpu")) < 20 * x.nbytes
     assert peak_bytes(lambda: gpudtw.soft_dtw_grad(x, y, device="cpu")) < len(y) * x.nbytes / 5
     X = stack(16, 2000)
-    batch = read_collection(X, "X").take(slice(None))
+    batch = read_collection(X, "X", "time_first").take(slice(None))
     matched, wanted = Matched(backends.CPU, Home(), 1.0), Derivatives(np.zeros((16, 2000, 1)))
     assert peak_bytes(lambda: matched.fill(batch, batch, np.empty(16), wanted)) < 2000 * X.nbytes / 50
     zeros, ones = np.zeros(100_000), np.ones(100_000)

@@ -16,8 +16,9 @@ import pytest
 
 import gpudtw
 from gpudtw.cluster import matrices, neighbors, tiling, windows
-from gpudtw.options import NO_WINDOW, Options
+from gpudtw.options import Options
 from gpudtw.units import read_both
+from gpudtw.window import NO_WINDOW
 from tests import reference
 from tests.cluster_cases import (
     CASES,
@@ -372,7 +373,7 @@ def test_format_1_resumes(tmp_path):
 
 def test_the_grid_of_a_large_job(monkeypatch):
     monkeypatch.undo()
-    x, _ = read_both(stack(1, 256, dtype=np.float32), None, Options.parse())
+    x, _ = read_both(stack(1, 256, dtype=np.float32), None, Options.parse({}))
     x.lengths = np.full(1_000_000, 256)
     pairs = tiling.Pairs(x, x, NO_WINDOW, rotations=False)
     assert pairs.tile_shape(pairs.a_task(matrices.MOST_PAIRS)) == (2016, 2016)  # as docs/clusters.md works out

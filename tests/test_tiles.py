@@ -10,8 +10,8 @@ from gpudtw.backends import CPU
 from gpudtw.backends.cpu import costs as cpu
 from gpudtw.backends.protocol import Form, TileLimits
 from gpudtw.batch import Layout
-from gpudtw.options import NO_WINDOW
 from gpudtw.reading import read_collection
+from gpudtw.window import NO_WINDOW
 from tests import reference
 from tests.samples import PRECISIONS, assert_close, shifted_ramps, stack, walks
 
@@ -21,9 +21,9 @@ limits = strategies.builds(TileLimits, *(strategies.integers(1, most) for most i
 
 @given(lengths, lengths, strategies.sampled_from(Layout), limits)
 def test_tiles_hold_each_pair_once(x_lengths, y_lengths, layout, limits):
-    x = read_collection(walks(x_lengths), "X")
-    y = {Layout.TRIANGLE: x, Layout.MATCHED: read_collection(walks(x_lengths[::-1]), "Y")}.get(layout)
-    y = y or read_collection(walks(y_lengths), "Y")
+    x = read_collection(walks(x_lengths), "X", "time_first")
+    y = {Layout.TRIANGLE: x, Layout.MATCHED: read_collection(walks(x_lengths[::-1]), "Y", "time_first")}.get(layout)
+    y = y or read_collection(walks(y_lengths), "Y", "time_first")
     rows, columns = tiles.sides(x, y, layout, NO_WINDOW)
     visits = np.zeros((len(x), len(y)))
     patterns = {Layout.RECTANGLE: lambda *shape: np.ones(shape), Layout.MATCHED: np.eye}
@@ -59,7 +59,7 @@ def test_no_bit_depends_on_tiles_threads_or_kernel(monkeypatch, dtype, channels,
 @pytest.mark.parametrize("dtype", PRECISIONS)
 def test_a_long_pair_crosses_strips_and_calls(monkeypatch, dtype, window):
     monkeypatch.setattr(cpu, "CELLS_BETWEEN_TICKS", 1)
-    monkeypatch.setattr("gpudtw.small.MOST_PAIR_CELLS", 0)
+    monkeypatch.setattr("gpudtw.shortcut.MAX_CELLS", 0)
     x, y = shifted_ramps(5000, [0, 2500 if window is None else window + 1], dtype)
     for pair in ((x, y), (y, x), (x[:4321], y)):
         assert_close(gpudtw.distance(*pair, window=window, device="cpu"), reference.distance(*pair, window), dtype)

@@ -28,7 +28,7 @@ from bench.workloads import (
     queries_and_candidates,
     train_and_queries,
 )
-from gpudtw.options import Window
+from gpudtw.window import Window
 
 
 def nearest(X: Any, Y: Any = None, k: int = 1, window: int | None = None) -> Calls:

@@ -6,6 +6,8 @@ import numpy as np
 
 from gpudtw.arrays import Array, Home, is_cupy
 from gpudtw.backends.cpu import CpuBackend
+from gpudtw.backends.cpu.one_pair import pair_alignment as pair_alignment
+from gpudtw.backends.cpu.one_pair import pair_distance as pair_distance
 from gpudtw.backends.cuda import CudaBackend, probe
 from gpudtw.backends.cuda.cards import Card
 from gpudtw.backends.cuda.plans import LONGEST_SERIES
@@ -32,15 +34,15 @@ class Job(NamedTuple):
     @staticmethod
     def between(cells: float, results: int, x: Collection, y: Collection) -> "Job":
         steps, longest = int(x.lengths.sum() + y.lengths.sum()), max(x.longest, y.longest)
-        return Job(cells, results, x.dtype, x.channels, steps, longest, x.scale)
+        return Job(cells, results, x.work_dtype, x.channels, steps, longest, x.scale)
 
 
 def choose(options: Options, home: Home, job: Job) -> Backend:
     cost = options.cost.scaled(job.scale)
     cpu = CpuBackend(cost) if cost.built_in else CpuFunctionBackend(cost)
-    if not cost.built_in:
-        compiling.compiled(cost.point, job.dtype, job.channels)  # its faults come before any work
-    if options.device == "cpu":
+    # A function is compiled now, so that its faults come before any work. A GPU would not notice a bad index.
+    needs_checks = not cost.built_in and compiling.compiled(cost.point, job.dtype, job.channels).may_misindex
+    if options.device == "cpu" or (options.device == "auto" and needs_checks):
         return cpu
     if options.device == "auto" and home.gpu is None:
         gpu = _worthwhile_gpu(options, job, cpu)

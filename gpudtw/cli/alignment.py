@@ -43,8 +43,18 @@ def align(
     saving.report({"distance": distance}, "path", table, output, json, f"Distance {distance:.6g}, {len(table)} steps")
 
 
+def with_rows_apart(arguments: list[str]) -> list[str]:
+    """`--rows` takes its numbers as `0 1` or `0,1`, and Typer knows only the first form."""
+    parted: list[str] = []
+    for argument in arguments:
+        if argument.startswith("--rows="):
+            parted, argument = [*parted, "--rows"], argument.removeprefix("--rows=")
+        parted += argument.rstrip(",").split(",") if parted[-1:] == ["--rows"] else [argument]
+    return parted
+
+
 def _pick(reader: inputs.CollectionReader, path: Path, row: int | None) -> np.ndarray:
-    x = read_collection(reader.collection(path)[0], str(path))
+    x = read_collection(reader.collection(path)[0], str(path), "time_first")
     if row is None and len(x) > 1:
         raise ValueError(f"{path} holds {len(x)} series. Choose one from each file, as in --rows 0 1.")
     if not 0 <= (row or 0) < len(x):

@@ -9,9 +9,9 @@ import typer
 
 from gpudtw import __version__
 from gpudtw.cli import alignment, averages, classification, demo, distances, doctor, subsequence
-from gpudtw.cli.advice import for_command_line
 from gpudtw.cli.flags import with_groups
 from gpudtw.cli.output import note
+from gpudtw.messages import error_text
 
 app = typer.Typer(
     add_completion=False,
@@ -51,7 +51,11 @@ def run(arguments: list[str] | None) -> None:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
-            status = app(arguments, prog_name="gpudtw", standalone_mode=False)
+            status = app(
+                alignment.with_rows_apart(sys.argv[1:] if arguments is None else arguments),
+                prog_name="gpudtw",
+                standalone_mode=False,
+            )
         sys.stdout.flush()
     except (typer.Abort, KeyboardInterrupt):
         status = 130
@@ -63,7 +67,8 @@ def run(arguments: list[str] | None) -> None:
     except OSError as error:
         status = _refuse(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error))
     except (ValueError, MemoryError, RuntimeError) as error:
-        status = _refuse(for_command_line(str(error)))
+        text = error_text(error)
+        status = _refuse(getattr(text, "for_commands", text))
     sys.exit(status or 0)
 
 

@@ -11,9 +11,10 @@ from gpudtw import synthesis
 from gpudtw.arrays import Home
 from gpudtw.centroids import Effort, k_means
 from gpudtw.cli import flags, inputs, saving
-from gpudtw.cli.output import counted, print_json, printable
+from gpudtw.cli.inputs import is_binary
+from gpudtw.cli.output import print_json, printable
 from gpudtw.cli.saving import PICTURES, SERIES
-from gpudtw.messages import warn
+from gpudtw.messages import counted, warn
 from gpudtw.options import Options
 from gpudtw.reading import read_collection
 
@@ -40,8 +41,10 @@ def average(
     X = reader.collection(x)[0]
     shares = None if weights is None else np.concatenate(gpudtw.load(weights, labels="none")[0])
     series, cost, n_iter = gpudtw.dba(X, weights=shares, max_iter=max_iter, random_state=seed, **options)
-    saving.save_picture(plot, lambda _: gpudtw.plot.average(X, series))
+    saving.save_picture(plot, lambda _: gpudtw.plot.average(X, series, layout="time_first"))
     summary = f"Cost {cost:.6g} after {counted(n_iter, 'iteration')}"
+    if reader.layout == "channels_first" and is_binary(output):
+        series = series.T
     saving.report({"cost": cost, "n_iter": n_iter}, "series", series, output, json, summary)
 
 
@@ -68,13 +71,15 @@ def cluster(
         raise ValueError(f"-o and --centers both name {output}.")
     X = reader.collection(x)[0]
     saving.check_series_fit(centers, X)
-    job = read_collection(X, "X"), k, Effort(), Options.parse(**options), Home()
+    job = read_collection(X, "X", "time_first"), k, Effort(), Options.parse(options), Home()
     found = k_means(*job, gamma=gamma, n_init=starts, random_state=seed)
     if found.warning:
         warn(found.warning)
     if centers is not None:
-        saving.save_series(centers, found.centres)
-    saving.save_picture(plot, lambda _: gpudtw.plot.clusters(X, found.labels, found.centres))
+        saving.save_series(centers, found.centres, reader.layout)
+    saving.save_picture(
+        plot, lambda _: gpudtw.plot.clusters(X, found.labels, found.centres, normalize=False, layout="time_first")
+    )
     sizes, iterations = np.bincount(found.labels, minlength=k), counted(found.iterations, "iteration")
     summary = f"Inertia {found.inertia:.6g} after {iterations}; sizes {', '.join(map(str, sizes))}"
     report = {"inertia": found.inertia, "n_iter": found.iterations, "sizes": sizes}
@@ -100,8 +105,8 @@ def synthesize(
     X, y = reader.labelled(train)
     saving.check_series_fit(output, X)
     new, new_labels = gpudtw.synthesize(X, y, n=n, method=method, random_state=seed, **options)
-    saving.save_series(output, new, new_labels)
-    saving.save_picture(plot, lambda _: gpudtw.plot.clusters(new, new_labels))
+    saving.save_series(output, new, reader.layout, new_labels)
+    saving.save_picture(plot, lambda _: gpudtw.plot.clusters(new, new_labels, layout="time_first"))
     if json:
         print_json({"count": len(new), "output": str(output)})
     else:

@@ -37,11 +37,11 @@ def classify(
     for flag, used, methods in [
         ("-k", k != 1, ["knn"]),
         ("--rotations", rotations, ["knn"]),
-        ("--mode", dtw.mode != "dependent", ["knn", "centroid"]),
+        ("--mode", options["mode"] != "dependent", ["knn", "centroid"]),
         ("--window auto", dtw.learns_window, ["knn"]),
         ("--threshold", threshold is not None, ["adaptive"]),
-        ("--cost", dtw.cost != "squared", ["knn", "adaptive"]),
-        ("--penalty", dtw.penalty != 0, ["knn", "adaptive"]),
+        ("--cost", options["cost"] != "squared", ["knn", "adaptive"]),
+        ("--penalty", options["penalty"] != 0, ["knn", "adaptive"]),
         ("--centroids", centroids is not None, ["centroid"]),
         ("--seed", seed is not None, ["centroid"]),
     ]:
@@ -56,7 +56,7 @@ def classify(
     report: dict[str, Any] = {"method": method}
     if method == "knn":
         # The estimator would import scikit-learn, which takes longer than most searches.
-        labels, window = Labels.read(y, len(X)).discrete(), options.pop("window")
+        labels, window = Labels.of_classes(y, len(X)), options.pop("window")
         if dtw.learns_window:
             window = gpudtw.select_window(X, y, k=k, **options).window
         voters = gpudtw.kneighbors(queries, X, k=k, window=window, rotations=rotations, **options).indices

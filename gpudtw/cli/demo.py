@@ -1,7 +1,7 @@
 """`gpudtw demo`."""
 
 import time
-from dataclasses import dataclass
+from types import MappingProxyType
 from typing import Annotated
 
 import numpy as np
@@ -17,9 +17,8 @@ from gpudtw.datasets import cylinder_bell_funnel
 LENGTH = 128
 
 
-@dataclass
 class SinglePrecision(flags.Execution):
-    dtype: flags.Dtype = "float32"
+    overrides = MappingProxyType({"dtype": {"default": "float32"}})
 
 
 def demo(
@@ -30,9 +29,9 @@ def demo(
 ) -> None:
     """Time a distance matrix of generated series."""
     options = execution.options()
-    options["device"], name = backends.best_device(execution.device)
+    options["device"], name = backends.best_device(options["device"])
     count = series or (3000 if options["device"] == "cpu" else 20_000)
-    results.require_room(Home(), (count, count), np.dtype(execution.dtype), "Lower --series.")
+    results.require_room(Home(), (count, count), np.dtype(options["dtype"]), "Lower --series.")
     X, y = cylinder_bell_funnel(count, LENGTH)
     gpudtw.pairwise(X[: 200 + count // 10], **options)  # compiles the kernels
     start = time.perf_counter()

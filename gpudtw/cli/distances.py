@@ -62,7 +62,7 @@ def pairwise(
     if stored:
         compute(output)
     else:
-        with result_file(output, shape, dtw.dtype or (np.float32 if single else np.float64)) as out:
+        with result_file(output, shape, options["dtype"] or (np.float32 if single else np.float64)) as out:
             draw(compute(out))
     if json:
         print_json({"shape": shape, "output": str(output)})

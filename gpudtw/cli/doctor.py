@@ -21,7 +21,7 @@ def doctor(
     json: flags.Json = False,
 ) -> None:
     """Check the installation. Lists versions, runs a kernel on each device, and says how to mend what fails."""
-    Options.parse(device=device)
+    Options.parse({"device": device})
     versions = {"gpudtw": gpudtw.__version__, "python": platform.python_version()}
     for package in PACKAGES:
         for distribution in metadata.distributions(name=package):
@@ -58,5 +58,5 @@ def _examine(device: str) -> dict[str, Any]:
     except Exception as error:
         advice = " Try: pip install --upgrade numba" if device == "cpu" else ""
         return {"works": False, "detail": f"{error}{advice}"}
-    threads = f", {Options.parse().threads()} threads" if device == "cpu" else ""
+    threads = f", {Options.parse({}).threads()} threads" if device == "cpu" else ""
     return {"works": True, "detail": backends.best_device(device)[1] + threads}

@@ -1,78 +1,90 @@
 """The flags that commands share. A command takes a whole group of them by annotating one parameter with its class."""
 
 import inspect
-from collections.abc import Callable
-from dataclasses import asdict, dataclass, is_dataclass
+from collections.abc import Callable, Mapping
 from decimal import Decimal, InvalidOperation
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any
+from types import MappingProxyType
+from typing import Annotated, Any, ClassVar
 
 import typer
 
-from gpudtw.options import Options
+from gpudtw.messages import flag_of
+from gpudtw.options import DistanceOptions, Option, Options, RunOptions, SearchOptions, declarations
 
 Train = Annotated[Path, typer.Argument(metavar="TRAIN", help="A file of labelled series.")]
 Output = Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="A .npy or .csv file.")]
 Plot = Annotated[Path | None, typer.Option(metavar="FILE", help="Draw it in a .png, .pdf or .svg file.")]
 Rotations = Annotated[bool, typer.Option("--rotations", help="Take the best circular shift of each query.")]
-Dtype = Annotated[str | None, typer.Option(help="float32 or float64.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 
-@dataclass
-class Execution:
-    """Each field, here and in the subclasses, is both a flag and the library's keyword of the same name."""
+class FlagGroup:
+    """Its signature lists its flags."""
 
-    dtype: Dtype = None
-    device: Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")] = "auto"
-    n_jobs: Annotated[int | None, typer.Option("--jobs", help="Threads; every core by default.")] = None
+    def check(self, files: list[Path]) -> None:
+        """Called before the command runs, with all the files that it was given."""
+
+
+class SharedFlags(FlagGroup):
+    """A flag for each option of a group that gpudtw/options.py declares."""
+
+    group: ClassVar[type]
+    overrides: ClassVar[Mapping[str, dict[str, Any]]] = {}  # of the declarations
+
+    def __init_subclass__(cls) -> None:
+        declared = {
+            name: option._replace(**cls.overrides.get(name, {})) for name, option in declarations(cls.group).items()
+        }
+        # The files' reader has the flag for their layout.
+        flags = [_flag(name, option) for name, option in declared.items() if option.flag_help and name != "layout"]
+        cls.__signature__ = inspect.Signature(flags)  # type: ignore[attr-defined]
+
+    def __init__(self, **given: Any) -> None:
+        self.given = given
 
     def options(self) -> dict[str, Any]:
         """The library's keywords, checked before any file is read."""
-        options = asdict(self)
+        options = self.given | {"layout": "time_first"}
         if "window" in options:
             options["window"] = _parse_window(options["window"])
-        Options.parse(**options)
+        if options.get("cost", "squared") not in ("squared", "absolute"):
+            raise ValueError(f"--cost takes squared or absolute, got {options['cost']!r}. A function needs Python.")
+        Options.parse(options)
         return options
 
 
-@dataclass
-class Warping(Execution):
-    window: Annotated[str | None, typer.Option(help="A radius (12) or a share of the length (10%).")] = None
-    mode: Annotated[str, typer.Option(help="dependent: one path for all channels. independent: one each.")] = (
-        "dependent"
-    )
+def _flag(name: str, option: Option) -> inspect.Parameter:
+    annotation = Annotated[option.flag_type | None, typer.Option(flag_of(name), help=option.flag_help)]  # type: ignore[name-defined]
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=option.default, annotation=annotation)
 
 
-@dataclass
-class Distance(Warping):
-    """For the commands that compare whole series: pairwise, align, classify and loo."""
-
-    cost: Annotated[str, typer.Option(help="Of two points: squared or absolute.")] = "squared"
-    penalty: Annotated[float, typer.Option(help="Added to a path's cost for each step off the diagonal.")] = 0.0
-
-    def options(self) -> dict[str, Any]:
-        if self.cost not in ("squared", "absolute"):
-            raise ValueError(f"--cost takes squared or absolute, got {self.cost!r}. A function needs Python.")
-        return super().options()
+class Execution(SharedFlags):
+    group = RunOptions
 
 
-@dataclass
+class Warping(SharedFlags):
+    group = SearchOptions
+
+
+class Distance(SharedFlags):
+    group = DistanceOptions
+
+
 class TunableDistance(Distance):
-    window: Annotated[str | None, typer.Option(help="A radius (12), a share (10%), or auto to learn it.")] = None
+    overrides = MappingProxyType({"window": {"flag_help": "A radius (12), a share (10%), or auto to learn it."}})
 
-    def __post_init__(self) -> None:
-        self.learns_window = self.window == "auto"
-        if self.learns_window:
-            self.window = None
+    def __init__(self, **given: Any) -> None:
+        self.learns_window = given["window"] == "auto"
+        super().__init__(**given | ({"window": None} if self.learns_window else {}))
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     """The command as Typer needs it, with a parameter for each flag of its groups."""
     own = inspect.signature(command).parameters
-    groups = {name: own[name].annotation for name in own if is_dataclass(own[name].annotation)}
+    groups = {name: own[name].annotation for name in own if FlagGroup in getattr(own[name].annotation, "__mro__", ())}
     members = {name: inspect.signature(group).parameters for name, group in groups.items()}
     flat = [
         flag.replace(kind=flag.KEYWORD_ONLY) for name in own for flag in members.get(name, {name: own[name]}).values()
@@ -81,6 +93,8 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def run(**given: Any) -> None:
         gathered = {name: group(**{flag: given.pop(flag) for flag in members[name]}) for name, group in groups.items()}
+        for group in gathered.values():
+            group.check([value for value in given.values() if isinstance(value, Path)])
         command(**given, **gathered)
 
     run.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]

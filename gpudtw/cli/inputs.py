@@ -8,23 +8,46 @@ import numpy as np
 import typer
 
 import gpudtw
-from gpudtw.cli.output import counted, note
+from gpudtw.cli.flags import FlagGroup
+from gpudtw.cli.output import note
 from gpudtw.files import LABEL_OPTIONS, load_recording
 from gpudtw.interpolation import fill_gaps
-from gpudtw.reading import read_collection
+from gpudtw.messages import counted
+from gpudtw.options import ArrayOptions, declarations, parse_layout
+from gpudtw.reading import read_collection, refuse_swapped
+
+
+def is_binary(path: Path | None) -> bool:
+    return path is not None and path.suffix.lower() in (".npy", ".npz")
 
 
 @dataclass
-class Reader:
+class Reader(FlagGroup):
     labels: Annotated[str, typer.Option(help=f"Where a file's labels are: {', '.join(LABEL_OPTIONS)}.")] = "auto"
     interpolate: Annotated[bool, typer.Option("--interpolate", help="Fill gaps along straight lines.")] = False
+    layout: Annotated[str | None, typer.Option(help=declarations(ArrayOptions)["layout"].flag_help)] = None
+
+    def check(self, files: list[Path]) -> None:
+        if parse_layout(self.layout) == "channels_first" and not any(map(is_binary, files)):
+            raise ValueError("--layout is for .npy and .npz files. A text file's format gives its axes.")
+
+    def layout_of(self, path: Path) -> str | None:
+        return self.layout if is_binary(path) else "time_first"
 
     def recording(self, path: Path) -> np.ndarray:
         """One series, as (time, channels)."""
         samples = load_recording(path, labels=self.labels)
+        if self.layout_of(path) is None:
+            refuse_swapped(str(path), samples.shape)
+        elif self.layout_of(path) == "channels_first" and samples.shape[1] > 1:
+            samples = samples.T
         note(f"{path}: {counted(len(samples), 'step')}, {counted(samples.shape[1], 'channel')}")
         # Integers have no gaps, so their file stays mapped.
-        return fill_gaps([samples], str(path))[0] if self.interpolate and samples.dtype.kind == "f" else samples
+        return (
+            fill_gaps([samples], str(path), "time_first")[0]
+            if self.interpolate and samples.dtype.kind == "f"
+            else samples
+        )
 
 
 @dataclass
@@ -32,15 +55,18 @@ class CollectionReader(Reader):
     normalize: Annotated[bool, typer.Option("--normalize", help="Z-normalise each series and channel first.")] = False
 
     def collection(self, path: Path) -> tuple[Any, np.ndarray | None]:
-        X, y = gpudtw.load(path, labels=self.labels)
+        """Its series have time first, whatever the file's layout."""
+        (X, y), layout = gpudtw.load(path, labels=self.labels), self.layout_of(path)
         if self.interpolate:
-            X = fill_gaps(X, str(path))
-        checked = read_collection(X, str(path))
+            X = fill_gaps(X, str(path), layout)
+        checked = read_collection(X, str(path), layout)
+        if checked.channels_first and len(checked.shape) == 2:
+            X = checked.source
         shortest, longest = checked.lengths.min(), checked.lengths.max()
         length = f"{longest}" if shortest == longest else f"{shortest} to {longest}"
         classes = "no labels" if y is None else counted(len(np.unique(y)), "distinct label")
         note(f"{path}: {len(checked)} series of length {length}, {counted(checked.channels, 'channel')}, {classes}")
-        return gpudtw.znormalize(X) if self.normalize else X, y
+        return gpudtw.znormalize(X, layout="time_first") if self.normalize else X, y
 
     def labelled(self, path: Path) -> tuple[Any, np.ndarray]:
         X, y = self.collection(path)

@@ -19,10 +19,6 @@ def spreadsheet_text(label: object) -> str:
     return '"' + text.replace('"', '""') + '"' if set(text) & set(',;"#') else text
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
-
-
 def note(message: str) -> None:
     print(printable(message), file=sys.stderr)
 

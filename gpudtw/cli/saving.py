@@ -71,7 +71,7 @@ def check_series_fit(path: Path | None, X: Any) -> None:
         raise ValueError(f"{path}: a .csv file holds one channel, but the series have {X[0].shape[1]}; use .npz")
 
 
-def save_series(path: Path, X: Any, y: np.ndarray | None = None) -> None:
+def save_series(path: Path, X: Any, layout: str | None, y: np.ndarray | None = None) -> None:
     """As `gpudtw.load` reads them, with NaN after the end of a shorter one. A .npy file holds no labels."""
     stack = np.full((len(X), max(map(len, X)), *X[0].shape[1:]), np.nan, X[0].dtype)
     for row, series in zip(stack, X, strict=True):
@@ -81,6 +81,8 @@ def save_series(path: Path, X: Any, y: np.ndarray | None = None) -> None:
             with temporary.open("w", encoding="utf-8", newline="") as text:
                 _write_rows(stack.reshape(stack.shape[:2]), y, text)
             return
+        if layout == "channels_first" and stack.ndim == 3:
+            stack = stack.swapaxes(1, 2)
         with temporary.open("wb") as binary:
             if path.suffix.lower() == ".npy":
                 np.save(binary, stack)

@@ -40,7 +40,7 @@ def search(
     options.update(k=k, max_distance=max_distance, exclusion=exclusion, normalize=normalize)
     with connected(scheduler) as client:
         found = gpudtw.search(pattern, recording, client=client, **options)
-    saving.save_picture(plot, lambda _: gpudtw.plot.matches(recording, found, len(pattern)))
+    saving.save_picture(plot, lambda _: gpudtw.plot.matches(recording, found, len(pattern), layout="time_first"))
     if json:
         print_json({"starts": found.starts, "distances": found.distances})
     else:

@@ -5,7 +5,7 @@ works in scaled units. Blocks travel in shards: plain (steps, channels) arrays w
 """
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -24,10 +24,11 @@ class Block(NamedTuple):
     series: int
     own_lengths: np.ndarray  # only one if all are equal, since a block is sent with every task
     peak: float
+    dtype: np.dtype  # of results; a shard may be wider
 
     @staticmethod
-    def of(first_step: int, lengths: np.ndarray, peak: float) -> "Block":
-        return Block(first_step, len(lengths), lengths[:1] if lengths.min() == lengths.max() else lengths, peak)
+    def of(first_step: int, lengths: np.ndarray, peak: float, dtype: np.dtype) -> "Block":
+        return Block(first_step, len(lengths), lengths[:1] if lengths.min() == lengths.max() else lengths, peak, dtype)
 
     @property
     def lengths(self) -> np.ndarray:
@@ -40,7 +41,8 @@ class Block(NamedTuple):
         values, lengths = self.values(shard), self.lengths
         even = len(self.own_lengths) == 1
         source = values.reshape(len(lengths), -1, shard.shape[1]) if even else np.split(values, np.cumsum(lengths[:-1]))
-        return Collection("a block", source, lengths, (int(lengths[0]), shard.shape[1]), shard.dtype, self.peak)
+        shape = int(lengths[0]), shard.shape[1]
+        return Collection("a block", source, lengths, shape, self.dtype, shard.dtype, peak=self.peak)
 
 
 @dataclass(eq=False)
@@ -52,7 +54,7 @@ class Blocks:
         x = self.collection
         steps = np.add.reduceat(x.lengths, np.arange(0, len(x), self.size))
         self._first_steps = np.cumsum(steps) - steps
-        self.a_shard = max(1, SHARD_BYTES // (int(steps.max()) * x.channels * x.dtype.itemsize))
+        self.a_shard = max(1, SHARD_BYTES // (int(steps.max()) * x.channels * x.work_dtype.itemsize))
 
     def __len__(self) -> int:
         return len(self._first_steps)
@@ -66,7 +68,8 @@ class Blocks:
 
     def block(self, number: int) -> Block:
         first_step = self._first_steps[number] - self._first_steps[number - number % self.a_shard]
-        return Block.of(int(first_step), self.collection.lengths[self.span(number)], self.collection.peak)
+        x = self.collection
+        return Block.of(int(first_step), x.lengths[self.span(number)], x.peak, x.dtype)
 
     def shard(self, number: int) -> Shard:
         """The one that holds this block."""
@@ -74,18 +77,19 @@ class Blocks:
         return Shard((id(self), first), lambda: _flat(self.collection.part(slice(first, first + count))))
 
 
-def fingerprint(collection: Collection) -> str:
-    """Of the series as they are computed on, however they are held: padded, listed, mapped or on a GPU."""
+def fingerprint(collection: Collection, dtype: np.dtype) -> str:
+    """Of the series as they are computed on in `dtype`, however they are held: padded, listed, mapped or on a GPU."""
+    collection = replace(collection, work_dtype=dtype)
     digest = hashlib.sha256(np.array([len(collection), collection.channels], "<i8").tobytes())
     digest.update(np.array(collection.scale, "<f8").tobytes())
     digest.update(collection.lengths.astype("<i8").tobytes())
     for chunk in collection.chunks():
-        digest.update(np.ascontiguousarray(_unpadded(collection, chunk), collection.dtype.newbyteorder("<")).data)
+        digest.update(np.ascontiguousarray(_unpadded(collection, chunk), dtype.newbyteorder("<")).data)
     return digest.hexdigest()
 
 
 def _flat(collection: Collection) -> np.ndarray:
-    values, first = np.empty((int(collection.lengths.sum()), collection.channels), collection.dtype), 0
+    values, first = np.empty((int(collection.lengths.sum()), collection.channels), collection.work_dtype), 0
     for chunk in collection.chunks():
         part = _unpadded(collection, chunk)
         values[first : first + len(part)] = part

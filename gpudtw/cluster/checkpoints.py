@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from gpudtw.arrays import FLOAT64
 from gpudtw.cluster.store import Geometry, Store
-from gpudtw.options import FLOAT64
 
 LEAST_PAUSE = 1.0  # seconds between writes
 PAUSE_RATIO = 20  # of a pause to the writing before it

@@ -56,7 +56,7 @@ def require_usable(client: Any, options: Options) -> None:
 
 
 def run(client: Any, tasks: Iterable[Task], setting: Setting, advance: Tick) -> None:
-    dispatcher = _Dispatcher(client, replace(setting, options=replace(setting.options, n_jobs=1)), advance)
+    dispatcher = _Dispatcher(client, replace(setting, options=setting.options.replace(n_jobs=1)), advance)
     try:
         dispatcher.run(iter(tasks))
     finally:

@@ -145,7 +145,7 @@ def _search_tile(
 
 def _mutual_plan(rows: Block, columns: Block, options: Options, *shards: np.ndarray) -> Plan:
     values = np.concatenate([rows.values(shards[0]), columns.values(shards[1])])
-    both = Block.of(0, np.concatenate([rows.lengths, columns.lengths]), rows.peak).collection(values)
+    both = Block.of(0, np.concatenate([rows.lengths, columns.lengths]), rows.peak, rows.dtype).collection(values)
     orders = np.argsort(rows.lengths, kind="stable"), rows.series + np.argsort(columns.lengths, kind="stable")
     down, across = (tiles.Side(both, options.window, order, both.lengths[order]) for order in orders)
     return Plan((down, across), Layout.RECTANGLE, options, Home())

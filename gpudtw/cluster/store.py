@@ -11,6 +11,8 @@ import os
 import re
 import shutil
 import socket
+import time
+import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,12 +23,12 @@ import numpy as np
 from gpudtw.cluster import libraries
 from gpudtw.cluster.blocks import fingerprint
 from gpudtw.cluster.tiling import Pairs
-from gpudtw.cost import SQUARED
-from gpudtw.options import Options
+from gpudtw.options import DistanceOptions, Options, declarations
 
 FORMAT = 1
-UNLISTED = {"cost": "squared", "penalty": 0.0}  # what a description without these means
 CHECKSUM_BYTES = 4
+LOOKUP_CACHE_SECONDS = 61  # By default an NFS client trusts what it knows of a folder for up to a minute.
+POLL_SECONDS = 0.5
 UNFINISHED_WRITE = re.compile(r"(zarr|\d+)\.[0-9a-f]{32}\.partial")
 
 
@@ -59,19 +61,26 @@ def store_path(path: Any, name: str) -> Path:
 
 def describe(kind: str, pairs: Pairs, options: Options, **more: Any) -> dict[str, Any]:
     """All that decides a result."""
-    window = pairs.window
+    x, y = pairs.x, pairs.y
+    fingerprints: dict[str, Any] = {"X": fingerprint(x, x.dtype), "Y": None if y is x else fingerprint(y, y.dtype)}
+    if x.widened and x.offset is not None:  # Series that float32 cannot tell apart may give other distances.
+        fingerprints["float64"] = [fingerprint(side, side.work_dtype) for side in (x, y)]
+    recorded = _recorded(options.replace(window=pairs.window, dtype=x.dtype))
     return {
         "format": FORMAT,
         "kind": kind,
-        "options": {
-            "window": window.steps if window.share is None else None if window.share == 1 else str(window.share),
-            "mode": "independent" if options.independent else "dependent",
-            "dtype": pairs.x.dtype.name,
-            "rotations": pairs.rotations,
-            **({} if options.cost == SQUARED else {"cost": str(options.cost.point), "penalty": options.cost.penalty}),
-            **more,
-        },
-        "input": {"X": fingerprint(pairs.x), "Y": None if pairs.y is pairs.x else fingerprint(pairs.y)},
+        "options": recorded | {"rotations": pairs.rotations, **more},
+        "input": fingerprints,
+    }
+
+
+def _recorded(options: Options) -> dict[str, Any]:
+    """Every shared option that can change a result, as JSON holds it."""
+    values = vars(options.replace(window=options.window.recorded, cost=options.cost.point))
+    return {
+        name: values[name] if isinstance(values[name], int | float | None) else str(values[name])
+        for name, option in declarations(DistanceOptions).items()
+        if option.changes_results
     }
 
 
@@ -86,17 +95,16 @@ class Store:
         path: Path, description: dict[str, Any], tile: tuple[int, int], layout: Callable[[tuple[int, int]], Geometry]
     ) -> "Store":
         """Create the store, or resume it with the tiles that it was begun with."""
-        if not _is_vacant(path):
-            record = _record_at(path)
-            if reason := _mismatch(record, description):
-                raise ValueError(f"{path} {reason}. It is left as it is; name another path, or delete it.")
-            store = Store(path, record, layout(tuple(record["tile"])))
-            array = store.array()
-            if (array.shape, array.chunks, array.dtype) != store.geometry:
-                raise ValueError(f"{path} has been resized or rechunked, and cannot be resumed. It is left as it is.")
-            return store
         store = Store(path, description | {"tile": list(tile)}, layout(tile))
-        store._create()
+        if _is_vacant(path) and store._create():
+            return store
+        record = _record_at(path)
+        if reason := _mismatch(record, description):
+            raise ValueError(f"{path} {reason}. It is left as it is; name another path, or delete it.")
+        store = Store(path, record, layout(tuple(record["tile"])))
+        array = store.array()
+        if (array.shape, array.chunks, array.dtype) != store.geometry:
+            raise ValueError(f"{path} has been resized or rechunked, and cannot be resumed. It is left as it is.")
         return store
 
     @property
@@ -110,13 +118,15 @@ class Store:
     def written(self) -> np.ndarray:
         """Which chunks are there. One that a power cut left short is not."""
         found = np.zeros(self.geometry.grid, bool)
-        for row in range(len(found)):
-            for entry in self._files(row):
-                if entry.name.isdecimal() and int(entry.name) < found.shape[1]:
-                    found[row, int(entry.name)] = entry.stat().st_size == self.geometry.chunk_bytes
+        chunks = _entries(self.path).get("c")
+        for row, folder in _numbered(chunks, len(found)):
+            for column, file in _numbered(folder, found.shape[1]):
+                found[row, column] = file.stat().st_size == self.geometry.chunk_bytes
         return found
 
     def write(self, chunks: dict[tuple[int, int], np.ndarray]) -> None:
+        if _record_at(self.path) != self.record:  # This machine may recall the path from before the store was made.
+            _entries(self.path.parent), _entries(self.path)
         if _record_at(self.path) != self.record:
             raise FileNotFoundError(
                 f"Process {os.getpid()} on {socket.gethostname()} cannot see the store {self.path}. "
@@ -138,7 +148,10 @@ class Store:
 
     def finish(self) -> None:
         """Make sure that no chunk is missing, and remove what killed writers left."""
-        if missing := int((~self.written()).sum()):
+        deadline = time.monotonic() + LOOKUP_CACHE_SECONDS
+        while (missing := int((~self.written()).sum())) and time.monotonic() < deadline:
+            time.sleep(POLL_SECONDS)
+        if missing:
             raise FileNotFoundError(
                 f"{self.path} lacks {missing} chunks that were reported written. "
                 "Workers must see this very store at that path, not a copy."
@@ -148,18 +161,16 @@ class Store:
                 if UNFINISHED_WRITE.fullmatch(leftover.name):
                     leftover.unlink(missing_ok=True)
 
-    def _files(self, row: int) -> list[os.DirEntry[str]]:
-        folder = self.path / "c" / str(row)
-        return list(os.scandir(folder)) if folder.is_dir() else []
-
-    def _create(self) -> None:
+    def _create(self) -> bool:
+        """Returns False if another caller was first. Zarr itself would check for one, and then overwrite it."""
         zarr, (shape, chunks, dtype) = libraries.zarr(), self.geometry
         needed = math.prod(self.geometry.grid) * self.geometry.chunk_bytes
         free = shutil.disk_usage(self.path if self.path.exists() else self.path.parent).free
         if needed > free:
             raise OSError(errno.ENOSPC, f"{self.path} needs {needed:,} bytes, but its disk has {free:,} free")
+        metadata: dict[str, Any] = {}
         zarr.create_array(
-            self.path,
+            zarr.storage.MemoryStore(metadata),
             shape=shape,
             chunks=chunks,
             dtype=dtype,
@@ -169,6 +180,39 @@ class Store:
             zarr_format=3,
             attributes={"gpudtw": self.record},
         )
+        self.path.mkdir(exist_ok=True)
+        return _publish(self.path / "zarr.json", metadata["zarr.json"].to_bytes())
+
+
+def _publish(path: Path, content: bytes) -> bool:
+    """Write a file unless it exists. A hard link does that in one step, on NFS too, and leaves no lock to go stale."""
+    draft = path.with_suffix(f".{uuid.uuid4().hex}.partial")
+    try:
+        draft.write_bytes(content)
+        try:
+            os.link(draft, path)
+        except OSError:  # It exists, or the file system has no hard links.
+            with path.open("xb") as file:
+                file.write(content)
+    except FileExistsError:
+        return False
+    finally:
+        draft.unlink(missing_ok=True)
+    return True
+
+
+def _entries(folder: Any) -> dict[str, os.DirEntry[str]]:
+    """A listing makes an NFS client check the folder afresh. Asked for one name, it may recall that there was none."""
+    try:
+        with os.scandir(folder) as entries:
+            return {entry.name: entry for entry in entries}
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        return {}
+
+
+def _numbered(folder: Any, count: int) -> list[tuple[int, os.DirEntry[str]]]:
+    entries = {} if folder is None else _entries(folder)
+    return [(int(name), entry) for name, entry in entries.items() if name.isdecimal() and int(name) < count]
 
 
 def _is_vacant(path: Path) -> bool:
@@ -194,10 +238,11 @@ def _mismatch(record: Any, wanted: dict[str, Any]) -> str | None:
         return "has a damaged description"
     if record["kind"] != wanted["kind"]:
         return f"is a store of {record['kind']}, not of {wanted['kind']}"
-    theirs, ours = (UNLISTED | options for options in (record["options"], wanted["options"]))
+    # An option that a store does not list had its default.
+    theirs, ours = _recorded(Options.parse({})) | record["options"], wanted["options"]
     if changed := [name for name in ours | theirs if theirs.get(name) != ours.get(name)]:
         listed = "; ".join(f"{name}={theirs.get(name)}, not {ours.get(name)}" for name in changed)
         return f"was computed with other options ({listed})"
-    if changed := [name for name, digest in wanted["input"].items() if record["input"].get(name) != digest]:
+    if changed := [name for name, digest in wanted["input"].items() if record["input"].get(name, digest) != digest]:
         return f"was computed from other input ({' and '.join(changed)})"
     return None

@@ -1,7 +1,7 @@
 """A unit of work that runs alike in this process and on a worker."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,7 +37,7 @@ class Setting:
     def settled(self, home: Home) -> Options:
         """For scaled blocks. The device is chosen for the whole job: no single task would repay starting a GPU."""
         device, cost = backends.device_for(self.options, home, self.job), self.options.cost.scaled(self.job.scale)
-        return replace(self.options, device=device, cost=cost, progress=False)
+        return self.options.replace(device=device, cost=cost, progress=False)
 
 
 def perform(setting: Setting, compute: Callable[..., Any], save: Callable[[Any], None] | None, *shards: Any) -> Any:

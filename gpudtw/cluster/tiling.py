@@ -14,9 +14,9 @@ from gpudtw.batch import Layout, Tables
 from gpudtw.cluster.blocks import SHARD_BYTES, Block, Blocks
 from gpudtw.cluster.tasks import Shard
 from gpudtw.cost import SQUARED, Cost
-from gpudtw.options import Window
 from gpudtw.series import Collection
 from gpudtw.tiles import VECTOR
+from gpudtw.window import Window
 
 LEAST_CELLS = 1 << 34  # a smaller task does not repay its round trip
 MOST_CELLS = 1 << 38  # seconds on a core, which is all that an interruption loses

@@ -13,9 +13,10 @@ from gpudtw.cluster.store import describe
 from gpudtw.cluster.tasks import Setting, Task
 from gpudtw.cluster.tiling import Pairs, even_cut
 from gpudtw.narrowing import nearest_by_radius
-from gpudtw.options import Options, Window
+from gpudtw.options import Options
 from gpudtw.series import Collection
 from gpudtw.units import unscaled
+from gpudtw.window import Window
 
 MOST_PAIRS = 1 << 26
 LEAST_ROWS = 64  # a task lays out all the series for each window, which fewer rows would not repay

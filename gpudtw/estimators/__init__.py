@@ -1,7 +1,14 @@
 """scikit-learn estimators. `gpudtw` imports them on first use, since scikit-learn is slow to load."""
 
-from gpudtw.estimators.adaptive import AdaptiveClassifier
+from gpudtw.estimators.adaptive import AdaptiveClassifier, Explanation
 from gpudtw.estimators.centres import KMeans, NearestCentroid
 from gpudtw.estimators.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
-__all__ = ["AdaptiveClassifier", "KMeans", "KNeighborsClassifier", "KNeighborsRegressor", "NearestCentroid"]
+__all__ = [
+    "AdaptiveClassifier",
+    "Explanation",
+    "KMeans",
+    "KNeighborsClassifier",
+    "KNeighborsRegressor",
+    "NearestCentroid",
+]

@@ -2,20 +2,23 @@
 
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import numpy as np
 from sklearn.base import ClassifierMixin
 
 from gpudtw.arrays import to_numpy
-from gpudtw.cost import CostOption
-from gpudtw.estimators.base import SeriesEstimator, class_labels
+from gpudtw.estimators.base import SeriesEstimator, all_or_nothing, class_labels
+from gpudtw.messages import about
 from gpudtw.neighbors import kneighbors
-from gpudtw.options import Options, WindowOption
+from gpudtw.options import ModelessOptions, Options
+from gpudtw.public import result_class
+from gpudtw.signatures import public_class, with_options
 
 EPSILON = 1e-12  # relative to the dependent distance, so that scores do not depend on the data's unit
 
 
+@result_class
 @dataclass(frozen=True)
 class Explanation:
     """One entry for each query."""
@@ -30,6 +33,7 @@ class Explanation:
         return np.where(self.chose_independent, self.independent, self.dependent)
 
 
+@public_class
 class AdaptiveClassifier(ClassifierMixin, SeriesEstimator):
     """Trusts the DTW_I neighbour where a query's score is above `threshold_`, and the DTW_D one elsewhere.
 
@@ -37,32 +41,29 @@ class AdaptiveClassifier(ClassifierMixin, SeriesEstimator):
     The other parameters are those of `KNeighborsClassifier`.
     """
 
+    _option_group = ModelessOptions
+
+    @with_options
     def __init__(
         self,
         *,
-        window: WindowOption = None,
         threshold: float | str = "auto",
         normalize: bool = False,
-        cost: CostOption = "squared",
-        penalty: float = 0.0,
-        dtype: Any = None,
-        device: Any = "auto",
-        n_jobs: int | None = None,
-        progress: bool | None = None,
+        **options: Unpack[ModelessOptions],
     ) -> None:
-        self.window, self.threshold, self.normalize = window, threshold, normalize
-        self.cost, self.penalty = cost, penalty
-        self.dtype, self.device, self.n_jobs, self.progress = dtype, device, n_jobs, progress
+        self.threshold, self.normalize = threshold, normalize
+        self._store_options(options)
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any) -> Self:
-        Options.parse(self.window, **self._run_options())
+        Options.parse(self._options())
         given = (
             isinstance(self.threshold, Real)
             and not isinstance(self.threshold, bool)
             and self.threshold == self.threshold
         )
         if not given and self.threshold != "auto":
-            raise ValueError(f'threshold must be "auto" or a number, got {self.threshold!r}.')
+            raise ValueError(about("threshold", f'must be "auto" or a number, got {self.threshold!r}.'))
         series = self._training_series(X)
         labels = class_labels(self, y, len(series))
         threshold = float(self.threshold) if given else 1.0
@@ -70,7 +71,12 @@ class AdaptiveClassifier(ClassifierMixin, SeriesEstimator):
             scores, dependent, independent = self._compare(series)
             by_dependent, by_independent = (labels.codes[found] == labels.codes for found in (dependent, independent))
             threshold = best_threshold(scores[by_dependent & ~by_independent], scores[by_independent & ~by_dependent])
-        self.series_, self.labels_, self.classes_, self.threshold_ = series, labels, labels.classes, threshold
+        self.series_, self._class_codes, self.classes_, self.threshold_ = (
+            series,
+            labels.codes,
+            labels.classes,
+            threshold,
+        )
         return self
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -79,7 +85,7 @@ class AdaptiveClassifier(ClassifierMixin, SeriesEstimator):
     def explain(self, X: Any) -> Explanation:
         """Each query's score, its choice, and both neighbours' labels."""
         scores, *found = self._compare(self._queries(X), self.series_)
-        dependent, independent = (self.classes_[self.labels_.codes[indices]] for indices in found)
+        dependent, independent = (self.classes_[self._class_codes[indices]] for indices in found)
         return Explanation(scores, scores > self.threshold_, dependent, independent)
 
     def scores(self, X: Any) -> np.ndarray:
@@ -92,7 +98,7 @@ class AdaptiveClassifier(ClassifierMixin, SeriesEstimator):
         """The scores, and the indices of the dependent and the independent neighbours."""
 
         def search(mode: Any) -> list[np.ndarray]:
-            found = kneighbors(*collections, window=self.window, mode=mode, **self._run_options())
+            found = kneighbors(*collections, mode=mode, **self._options())
             return [to_numpy(array)[:, 0] for array in found]
 
         joint, dependent = search("dependent")

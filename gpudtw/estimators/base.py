@@ -1,30 +1,33 @@
-"""What the estimators share: reading series and labels by scikit-learn's conventions."""
+"""What the estimators share: their options, their pickles, and reading input by scikit-learn's conventions."""
 
-from typing import Any
+from collections.abc import Callable, Mapping
+from functools import wraps
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from gpudtw.arrays import Home, to_host
+from gpudtw import migration
+from gpudtw.arrays import Home, detached, to_host
 from gpudtw.labels import Labels, as_array
 from gpudtw.normalization import znormalize
-from gpudtw.options import parse_flag
-from gpudtw.reading import read_collection
+from gpudtw.options import DistanceOptions, LayoutOption, declarations, parse_layout
+from gpudtw.parameters import parse_flag
+from gpudtw.public import is_numbered, numbered, unnumbered
+from gpudtw.reading import LAYOUT_ADVICE, read_collection
 from gpudtw.series import Collection
+
+Fit = TypeVar("Fit", bound=Callable[..., Any])
 
 
 class SeriesEstimator(BaseEstimator):
-    """Subclasses have the parameters `normalize`, `cost`, `penalty`, `dtype`, `device`, `n_jobs` and `progress`."""
+    """The series that a fitted estimator keeps are on the host, and in the caller's layout."""
 
+    _option_group: ClassVar[type] = DistanceOptions  # Each of these options is a parameter.
     normalize: bool
-    cost: Any
-    penalty: float
-    dtype: Any
-    device: Any
-    n_jobs: int | None
-    progress: bool | None
+    layout: LayoutOption
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -33,33 +36,47 @@ class SeriesEstimator(BaseEstimator):
         tags.no_validation = True
         return tags
 
-    def _run_options(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("cost", "penalty", "dtype", "device", "n_jobs", "progress")}
+    def __getstate__(self) -> dict[str, Any]:
+        return numbered(super().__getstate__())
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._store_options({})  # An option that is newer than the pickle has its default.
+        super().__setstate__(unnumbered(state) if is_numbered(state) else migration.estimator_state(state))
+
+    def _store_options(self, given: Mapping[str, Any]) -> None:
+        for name, option in declarations(self._option_group).items():
+            setattr(self, name, given.get(name, option.default))
+
+    def _options(self, group: type | None = None) -> dict[str, Any]:
+        """As keywords for a call on series whose layout `_prepared` has settled."""
+        options = {name: getattr(self, name) for name in declarations(group or self._option_group)}
+        return options | {"layout": self.layout or "time_first"}
 
     def _require_fitted(self) -> None:
-        if not self.__sklearn_is_fitted__():  # scikit-learn's own test takes longer than a small prediction
+        if not self.__sklearn_is_fitted__():  # scikit-learn's own test takes longer than a small prediction.
             check_is_fitted(self)
 
-    def _prepared(self, X: Any) -> tuple[Any, Collection]:
+    def _prepared(self, X: Any, name: str = "X") -> tuple[Any, Collection]:
         """X as it is to be compared, and checked."""
         if issparse(X):
-            raise TypeError("Sparse input is not supported; convert it with X.toarray().")
+            raise TypeError(f"Sparse input is not supported; convert it with {name}.toarray().")
+        X, layout = detached(X), parse_layout(self.layout)
         with Home.of(X).entered():
-            collection = read_collection(X, "X")
+            collection = read_collection(X, name, layout)
             if parse_flag("normalize", self.normalize):
-                X = znormalize(X)
-                collection = read_collection(X, "X")
+                X = znormalize(X, layout=layout)
+                collection = read_collection(X, name, layout or "time_first")
         return X, collection
 
     def _training_series(self, X: Any) -> Any:
         """A copy on the host, so that the model pickles anywhere and later edits to X do not reach it."""
-        X, collection = self._prepared(X)
-        self.n_features_in_, self.n_channels_ = collection.longest, collection.channels
+        X, x = self._prepared(X)
+        self.n_features_in_, self.n_channels_ = x.longest, x.channels
         with Home.of(X).entered():
-            if isinstance(collection.source, list):
-                series = [np.array(to_host(collection.series(index))) for index in range(len(collection))]
-                return series if collection.ragged else np.array(series)
-            return np.array(to_host(collection.source), order="C")
+            if not isinstance(x.source, list):
+                return np.array(x.in_callers_layout(to_host(x.source)), order="C")
+            series = [np.array(x.in_callers_layout(to_host(x.series(index)))) for index in range(len(x))]
+            return series if x.ragged else np.array(series)
 
     def _queries(self, X: Any) -> Any:
         self._require_fitted()
@@ -67,9 +84,24 @@ class SeriesEstimator(BaseEstimator):
         if collection.channels != self.n_channels_:
             raise ValueError(
                 f"X has {collection.channels} channels, but {type(self).__name__} was fitted on {self.n_channels_}. "
-                "A series is (time, channels)."
+                f"{LAYOUT_ADVICE}"
             )
         return X
+
+
+def all_or_nothing(fit: Fit) -> Fit:
+    """A fit that fails or is interrupted leaves the estimator as it was."""
+
+    @wraps(fit)
+    def guarded(self: BaseEstimator, *arguments: Any, **keywords: Any) -> Any:
+        before = vars(self).copy()
+        try:
+            return fit(self, *arguments, **keywords)
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    return guarded  # type: ignore[return-value]
 
 
 def targets(estimator: BaseEstimator, y: Any) -> Any:
@@ -80,4 +112,4 @@ def targets(estimator: BaseEstimator, y: Any) -> Any:
 
 
 def class_labels(estimator: BaseEstimator, y: Any, count: int) -> Labels:
-    return Labels.read(targets(estimator, y), count).discrete()
+    return Labels.of_classes(targets(estimator, y), count)

@@ -1,46 +1,42 @@
 """Estimators that keep averages of their training series: k-means, and the nearest centroid."""
 
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import numpy as np
 from sklearn.base import ClassifierMixin, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 
-from gpudtw.arrays import Home, to_numpy
+from gpudtw.arrays import Home, refuse_gradients, to_numpy
 from gpudtw.centroids import AVERAGE_ITER, MAX_ITER, TOL, Effort, class_centroids, k_means
-from gpudtw.cost import CostOption
 from gpudtw.distances import pairwise
-from gpudtw.estimators.base import SeriesEstimator, class_labels
+from gpudtw.estimators.base import SeriesEstimator, all_or_nothing, class_labels
 from gpudtw.messages import warn
 from gpudtw.neighbors import kneighbors
-from gpudtw.options import Mode, Options, WindowOption, parse_count
-from gpudtw.parameters import parse_random_state, parse_weights
+from gpudtw.options import DistanceOptions, Options, SoftOptions
+from gpudtw.parameters import parse_count, parse_random_state, parse_weights
 from gpudtw.series import Collection
+from gpudtw.signatures import public_class, with_options
 from gpudtw.soft import soft_pairwise
 
 
 class _Centres(SeriesEstimator):
-    window: WindowOption
-    mode: Mode
     max_iter: int
     average_iter: int
     tol: float
 
-    def _distance_options(self) -> dict[str, Any]:
-        return {"window": self.window, "mode": self.mode, **self._run_options()}
-
     def _training_job(self, X: Any) -> tuple[Collection, Effort, Options, Home]:
-        options = Options.parse(**self._distance_options())
+        options = Options.parse(self._options())
         options.cost.require_default(type(self).__name__)
         effort, (X, x) = Effort.parse(self.max_iter, self.average_iter, self.tol), self._prepared(X)
         self.n_features_in_, self.n_channels_ = x.longest, x.channels
         return x, effort, options, Home.of(X)
 
     def _nearest(self, X: Any, centres: Any) -> tuple[np.ndarray, np.ndarray]:
-        distances, indices = map(to_numpy, kneighbors(X, centres, **self._distance_options()))
+        distances, indices = map(to_numpy, kneighbors(X, centres, **self._options()))
         return distances[:, 0], indices[:, 0]
 
 
+@public_class
 class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, _Centres):
     """k-means with DTW distances and DBA centres.
 
@@ -53,11 +49,11 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, _C
     started from. `inertia_` is the weighted sum of squared distances, or of soft-DTW values, to them.
     """
 
+    @with_options
     def __init__(
         self,
         n_clusters: int = 8,
         *,
-        window: WindowOption = None,
         gamma: float | None = None,
         init: Any = "k-means++",
         n_init: int = 1,
@@ -66,19 +62,12 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, _C
         tol: float = TOL,
         random_state: Any = None,
         normalize: bool = False,
-        mode: Mode = "dependent",
-        cost: CostOption = "squared",
-        penalty: float = 0.0,
-        dtype: Any = None,
-        device: Any = "auto",
-        n_jobs: int | None = None,
-        progress: bool | None = None,
+        **options: Unpack[DistanceOptions],
     ) -> None:
-        self.n_clusters, self.window, self.gamma, self.init, self.n_init = n_clusters, window, gamma, init, n_init
+        self.n_clusters, self.gamma, self.init, self.n_init = n_clusters, gamma, init, n_init
         self.max_iter, self.average_iter, self.tol, self.random_state = max_iter, average_iter, tol, random_state
-        self.normalize, self.mode = normalize, mode
-        self.cost, self.penalty = cost, penalty
-        self.dtype, self.device, self.n_jobs, self.progress = dtype, device, n_jobs, progress
+        self.normalize = normalize
+        self._store_options(options)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -88,10 +77,12 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, _C
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "cluster_centers_")
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         x, effort, options, home = self._training_job(X)
-        keywords = {name: getattr(self, name) for name in ("gamma", "n_init", "random_state", "init")}
-        found = k_means(x, self.n_clusters, effort, options, home, **keywords, sample_weight=sample_weight)
+        init = self.init if self.init is None or isinstance(self.init, str) else self._prepared(self.init, "init")[1]
+        keywords = {name: getattr(self, name) for name in ("gamma", "n_init", "random_state")}
+        found = k_means(x, self.n_clusters, effort, options, home, **keywords, init=init, sample_weight=sample_weight)
         self.cluster_centers_, self.labels_, self.inertia_, self.n_iter_, warning = found
         self._n_features_out = len(found.centres)
         whole_rows = len(getattr(X, "shape", ())) == 2 and x.lengths.min() == X.shape[1]
@@ -102,6 +93,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, _C
 
     def transform(self, X: Any) -> Any:
         """The distance, or the soft-DTW value, from each series to each centre."""
+        refuse_gradients(X)
         shape: Any = getattr(X, "shape", ())
         X = self._queries(X)
         # scikit-learn requires this of a transformer. Any other form of collection may have any lengths.
@@ -114,11 +106,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, _C
 
     def _against_centres(self, X: Any) -> Any:
         if self.gamma is not None:
-            options = {
-                name: getattr(self, name) for name in ("gamma", "window", "dtype", "device", "n_jobs", "progress")
-            }
-            return soft_pairwise(X, self.cluster_centers_, **options)
-        return pairwise(X, self.cluster_centers_, **self._distance_options())
+            return soft_pairwise(X, self.cluster_centers_, gamma=self.gamma, **self._options(SoftOptions))
+        return pairwise(X, self.cluster_centers_, **self._options())
 
     def predict(self, X: Any) -> np.ndarray:
         return self._assign(X)[1]
@@ -137,6 +126,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, _C
         return distances.astype(np.float64) ** 2, labels
 
 
+@public_class
 class NearestCentroid(ClassifierMixin, _Centres):
     """The class of the nearest of a few averages (Petitjean et al. 2014).
 
@@ -144,33 +134,27 @@ class NearestCentroid(ClassifierMixin, _Centres):
     The other parameters are that estimator's. `centroids_[i]` stands for the class `centroid_labels_[i]`.
     """
 
+    @with_options
     def __init__(
         self,
         n_centroids: int = 1,
         *,
-        window: WindowOption = None,
         max_iter: int = MAX_ITER,
         average_iter: int = AVERAGE_ITER,
         tol: float = TOL,
         random_state: Any = None,
         normalize: bool = False,
-        mode: Mode = "dependent",
-        cost: CostOption = "squared",
-        penalty: float = 0.0,
-        dtype: Any = None,
-        device: Any = "auto",
-        n_jobs: int | None = None,
-        progress: bool | None = None,
+        **options: Unpack[DistanceOptions],
     ) -> None:
-        self.n_centroids, self.window, self.random_state = n_centroids, window, random_state
+        self.n_centroids, self.random_state = n_centroids, random_state
         self.max_iter, self.average_iter, self.tol = max_iter, average_iter, tol
-        self.normalize, self.mode = normalize, mode
-        self.cost, self.penalty = cost, penalty
-        self.dtype, self.device, self.n_jobs, self.progress = dtype, device, n_jobs, progress
+        self.normalize = normalize
+        self._store_options(options)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "centroids_")
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any) -> Self:
         count, rng = parse_count("n_centroids", self.n_centroids), parse_random_state(self.random_state)
         x, effort, options, home = self._training_job(X)

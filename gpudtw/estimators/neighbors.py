@@ -1,21 +1,25 @@
 """Classification and regression by the nearest training series."""
 
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 
-from gpudtw.arrays import Home, to_numpy
-from gpudtw.cost import CostOption
-from gpudtw.estimators.base import SeriesEstimator, class_labels, targets
+from gpudtw.arrays import Home, refuse_gradients, to_numpy
+from gpudtw.estimators.base import SeriesEstimator, all_or_nothing, class_labels, targets
 from gpudtw.evaluation import best_window
-from gpudtw.labels import as_array
-from gpudtw.neighbors import kneighbors
-from gpudtw.options import Mode, Options, parse_count, parse_flag
+from gpudtw.labels import Labels, as_array
+from gpudtw.neighbors import Neighbors, kneighbors
+from gpudtw.options import Options, WindowlessOptions
+from gpudtw.parameters import parse_count, parse_flag
+from gpudtw.signatures import public_class, with_options
 from gpudtw.units import read_both
 
 
 class _Neighbors(SeriesEstimator):
+    _option_group = WindowlessOptions  # Its own `window` may also be "auto".
+
+    @with_options
     def __init__(
         self,
         n_neighbors: int = 1,
@@ -23,26 +27,20 @@ class _Neighbors(SeriesEstimator):
         window: Any = None,
         weights: str = "uniform",
         normalize: bool = False,
-        mode: Mode = "dependent",
         rotations: bool = False,
-        cost: CostOption = "squared",
-        penalty: float = 0.0,
-        dtype: Any = None,
-        device: Any = "auto",
-        n_jobs: int | None = None,
-        progress: bool | None = None,
+        **options: Unpack[WindowlessOptions],
     ) -> None:
         self.n_neighbors, self.window, self.weights, self.normalize = n_neighbors, window, weights, normalize
-        self.mode, self.rotations = mode, rotations
-        self.cost, self.penalty = cost, penalty
-        self.dtype, self.device, self.n_jobs, self.progress = dtype, device, n_jobs, progress
+        self.rotations = rotations
+        self._store_options(options)
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any) -> Self:
         k, learning = (
             parse_count("n_neighbors", self.n_neighbors),
             isinstance(self.window, str) and self.window == "auto",
         )
-        options = Options.parse(None if learning else self.window, self.mode, **self._run_options())
+        options = Options.parse(self._options() | {"window": None if learning else self.window})
         if self.weights not in ("uniform", "distance"):
             raise ValueError(f'weights must be "uniform" or "distance", got {self.weights!r}.')
         if parse_flag("rotations", self.rotations) and learning:
@@ -64,19 +62,17 @@ class _Neighbors(SeriesEstimator):
 
     def kneighbors(self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True) -> Any:
         """As `gpudtw.kneighbors` against the training series. Without X, each of those is left out in turn."""
-        self._require_fitted()
-        found = kneighbors(
-            *((self.series_,) if X is None else (self._queries(X), self.series_)),
-            k=self.n_neighbors if n_neighbors is None else n_neighbors,
-            rotations=self.rotations,
-            window=self.window_,
-            mode=self.mode,
-            **self._run_options(),
-        )
+        refuse_gradients(X)
+        found = self._search(X, self.n_neighbors if n_neighbors is None else n_neighbors)
         return found if return_distance else found.indices
 
+    def _search(self, X: Any, k: int) -> Neighbors:
+        self._require_fitted()
+        sides = (self.series_,) if X is None else (self._queries(X), self.series_)
+        return kneighbors(*sides, k=k, rotations=self.rotations, window=self.window_, **self._options())
+
     def _voters(self, X: Any) -> tuple[np.ndarray, np.ndarray | None]:
-        distances, indices = map(to_numpy, self.kneighbors(X))
+        distances, indices = map(to_numpy, self._search(X, self.n_neighbors))
         return indices, self._weights(distances)
 
     def _weights(self, distances: np.ndarray) -> np.ndarray | None:
@@ -92,6 +88,7 @@ class _Neighbors(SeriesEstimator):
         raise NotImplementedError
 
 
+@public_class
 class KNeighborsClassifier(ClassifierMixin, _Neighbors):
     """The vote of the `n_neighbors` nearest training series. A tie goes to the first of `classes_`.
 
@@ -100,21 +97,26 @@ class KNeighborsClassifier(ClassifierMixin, _Neighbors):
     """
 
     def _read_targets(self, y: Any, count: int) -> None:
-        self.labels_ = class_labels(self, y, count)
-        self.classes_ = self.labels_.classes
+        labels = class_labels(self, y, count)
+        self.classes_, self._class_codes = labels.classes, labels.codes
+
+    @property
+    def _labels(self) -> Labels:
+        return Labels(self.classes_, self._class_codes)
 
     def _losses(self, rows: slice, distances: np.ndarray, indices: np.ndarray) -> np.ndarray:
-        return self.labels_.winners(indices, self._weights(distances)) != self.labels_.codes[rows]
+        return self._labels.winners(indices, self._weights(distances)) != self._labels.codes[rows]
 
     def predict(self, X: Any) -> np.ndarray:
         voters = self._voters(X)
-        return self.classes_[self.labels_.winners(*voters)]
+        return self.classes_[self._labels.winners(*voters)]
 
     def predict_proba(self, X: Any) -> np.ndarray:
         voters = self._voters(X)
-        return self.labels_.shares(*voters)
+        return self._labels.shares(*voters)
 
 
+@public_class
 class KNeighborsRegressor(RegressorMixin, _Neighbors):
     """The mean target of the nearest training series. The parameters are those of `KNeighborsClassifier`.
 

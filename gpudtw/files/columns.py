@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from gpudtw.files.dataset import Collection, column, is_whole
+from gpudtw.files.dataset import Collection, column, is_whole, set_labels
 from gpudtw.files.text import GAPS, plain_numbers, quoted, to_number
+from gpudtw.messages import joined
 
 LABEL_NAMES = frozenset({"label", "labels", "class", "classes", "class_label", "classval", "target"})
 ROW_NAMES = frozenset({"", "unnamed: 0", "index", "idx", "id", "row", "series_id"})
@@ -69,7 +70,7 @@ def declared_roles(header: list[str], rows: list[list[str]], labels: str) -> Rol
     else:
         candidates = named - index or text
         if len(candidates) > 1 and labels != "none":
-            raise ValueError("several columns could hold the labels; set labels to 'first', 'last' or 'none'")
+            raise ValueError(joined("several columns could hold the labels; ", set_labels("'first', 'last' or 'none'")))
         label = min(candidates) if candidates and labels != "none" else None
     # Text amid the samples is a fault to report, not a column to drop.
     aside = index | named | text | {label}
@@ -78,13 +79,19 @@ def declared_roles(header: list[str], rows: list[list[str]], labels: str) -> Rol
     lone_column = width - len(roles.aside) == 1
     if labels == "auto" and lone_column and label is not None:
         raise ValueError(
-            "each labelled row has a single value; put a whole series in each row, "
-            "or set labels to 'none' to read the column of values as one series"
+            joined(
+                "each labelled row has a single value; put a whole series in each row, or ",
+                set_labels("'none'"),
+                " to read the column of values as one series",
+            )
         )
     if labels == "auto" and times and not lone_column and label is None:
         raise ValueError(
-            "a column of times suggests that rows are time steps, but each row is read as a series; "
-            "keep one column of values or transpose the table, or if rows are series set labels to 'none'"
+            joined(
+                "a column of times suggests that rows are time steps, but each row is read as a series; "
+                "keep one column of values or transpose the table, or if rows are series ",
+                set_labels("'none'"),
+            )
         )
     return roles
 
@@ -124,8 +131,10 @@ def first_column_role(X: Collection, path: Path, names: list[str]) -> str:
         _refuse_odd_name(names, 0)
         return "sample"
     raise ValueError(
-        f"the first column holds whole numbers ({_preview(first)}) that could be labels, an index "
-        "or samples; set labels to 'first', 'index' or 'none'"
+        joined(
+            f"the first column holds whole numbers ({_preview(first)}) that could be labels, an index or samples; ",
+            set_labels("'first', 'index' or 'none'"),
+        )
     )
 
 
@@ -136,8 +145,10 @@ def refuse_labels_in_last_column(X: Collection, names: list[str]) -> None:
     last = column(X, -1)
     if len(X[0]) > 2 and is_whole(last) and any(_contrast(last, X, slice(0, -1))) and _distinct(last) > 1:
         raise ValueError(
-            f"the last column holds whole numbers ({_preview(last)}) that could be labels or samples; "
-            "set labels to 'last' or 'none'"
+            joined(
+                f"the last column holds whole numbers ({_preview(last)}) that could be labels or samples; ",
+                set_labels("'last' or 'none'"),
+            )
         )
 
 
@@ -150,7 +161,10 @@ def _refuse_odd_name(names: list[str], position: int) -> None:
     if len(inner) == 1 and stems[position] not in inner:
         choices = "'first', 'index'" if position == 0 else "'last'"
         raise ValueError(
-            f"the column {quoted(names[position])} is not named like the samples; set labels to {choices} or 'none'"
+            joined(
+                f"the column {quoted(names[position])} is not named like the samples; ",
+                set_labels(f"{choices} or 'none'"),
+            )
         )
 
 

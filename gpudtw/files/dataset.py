@@ -8,6 +8,7 @@ from operator import itemgetter
 import numpy as np
 
 from gpudtw.files.text import to_number
+from gpudtw.messages import Message, joined, keyword
 
 Collection = np.ndarray | list[np.ndarray]
 Dataset = tuple[Collection, np.ndarray | None]
@@ -38,7 +39,7 @@ def require_samples(series: np.ndarray, line: int) -> np.ndarray:
 
 def require_label(cell: str, line: int) -> str:
     if cell.strip() in NO_LABEL:
-        raise ValueError(f"line {line}: the label is missing; add it, or set labels to 'none'")
+        raise ValueError(joined(f"line {line}: the label is missing; add it, or ", set_labels("'none'")))
     return cell
 
 
@@ -97,3 +98,7 @@ def labels_from_text(cells: Sequence[str], decimal: str = ".") -> np.ndarray:
     if all(number is not None and abs(number) < 2**53 for number in numbers.values()):
         return labels_from_numbers(np.array([numbers[name] for name in names]))
     return np.array(names)
+
+
+def set_labels(choices: str) -> Message:
+    return joined("set ", keyword("labels"), f" to {choices}")

@@ -12,6 +12,8 @@ from gpudtw.files.binary import read_numpy
 from gpudtw.files.dataset import Dataset
 from gpudtw.files.table import read_table
 from gpudtw.files.ts import read_ts
+from gpudtw.messages import about, error_text, joined
+from gpudtw.public import public
 
 LABEL_OPTIONS = ("auto", "first", "last", "none", "index")
 
@@ -26,6 +28,7 @@ _READERS: dict[str, Any] = {
 }
 
 
+@public
 def load(path: str | os.PathLike[str], *, labels: str = "auto") -> Dataset:
     """Read a .csv, .tsv, .txt, .ts, .arff, .npy or .npz file as `(X, y)`.
 
@@ -55,7 +58,7 @@ def load_recording(path: str | os.PathLike[str], *, labels: str = "auto") -> np.
 
 def _read(path: str | os.PathLike[str], labels: str, readers: dict[str, Any]) -> Dataset:
     if labels not in LABEL_OPTIONS:
-        raise ValueError(f"labels must be one of {', '.join(LABEL_OPTIONS)}, not {labels!r}")
+        raise ValueError(about("labels", f"must be one of {', '.join(LABEL_OPTIONS)}, not {labels!r}"))
     file = (path if isinstance(path, Path) else Path(path)).expanduser()
     reader = readers.get(file.suffix.lower())
     try:
@@ -67,5 +70,5 @@ def _read(path: str | os.PathLike[str], labels: str, readers: dict[str, Any]) ->
     except UnicodeDecodeError:
         raise ValueError(f"{file}: this is not UTF-8 text; save it again as UTF-8") from None
     except ValueError as error:
-        raise ValueError(f"{file}: {error}") from None
+        raise ValueError(joined(f"{file}: ", error_text(error))) from None
     return X, None if labels == "none" else y

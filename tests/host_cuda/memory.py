@@ -1,5 +1,7 @@
 """Device arrays in host memory. Like CuPy's, they neither mix with NumPy's nor convert by themselves."""
 
+from functools import wraps
+from tempfile import TemporaryFile
 from types import SimpleNamespace
 
 import numpy as np
@@ -7,6 +9,7 @@ import numpy as np
 from tests.host_cuda.streams import now
 
 POISON = 0xFE  # hugely negative in every type, so it wins any minimum and spoils any index
+LAZY_BYTES = 1 << 32
 
 
 class OutOfMemoryError(MemoryError):
@@ -27,7 +30,12 @@ class Allocation:
                 raise AssertionError("memory went back to one stream's pool while another may still use it")
         machine.reserve(size)
         self.size = size
-        memory = np.full(size + 256, POISON, np.uint8)
+        # A huge array is mapped instead, so that only the pages that a test touches take memory.
+        if size > LAZY_BYTES:
+            with TemporaryFile() as file:
+                memory = np.asarray(np.memmap(file, np.uint8, "w+", shape=size + 256))
+        else:
+            memory = np.full(size + 256, POISON, np.uint8)
         self.bytes = memory[-memory.ctypes.data % 256 :][:size]
 
     def __del__(self):
@@ -53,9 +61,42 @@ def allocate(machine, shape, dtype):
 
 
 def upload(machine, array):
+    """Like CuPy's `asarray`, it keeps Fortran order."""
+    if array.flags.f_contiguous and not array.flags.c_contiguous:
+        transposed = upload(machine, array.T)
+        return DeviceArray(transposed.host_view().T, transposed.allocation)
     result = allocate(machine, array.shape, array.dtype.newbyteorder("="))
     result.host_view()[...] = array
     return result
+
+
+def flushed(value):
+    """CuPy compiles with -ftz=true, so its float32 arithmetic and casts take subnormal numbers for 0."""
+    if getattr(value, "dtype", None) != np.float32 or not isinstance(value, np.ndarray | np.generic):
+        return value
+    subnormal = (abs(value) < np.finfo(np.float32).tiny) & (value != 0)
+    return np.where(subnormal, np.copysign(np.float32(0), value), value) if subnormal.any() else value
+
+
+def flushing(function):
+    """For a function that computes, rather than only moves, its values."""
+
+    @wraps(function)
+    def apply(*args, **options):
+        return flushed(function(*map(flushed, args), **options))
+
+    return apply
+
+
+def casting(function):
+    """For a function that computes only if it changes the dtype."""
+
+    @wraps(function)
+    def apply(array, *args, **options):
+        result = function(array, *args, **options)
+        return result if result.dtype == array.dtype else flushing(function)(array, *args, **options)
+
+    return apply
 
 
 def on_device(machine, function, *args, **options):
@@ -77,7 +118,7 @@ def on_device(machine, function, *args, **options):
             return value
         for source in inputs:
             if isinstance(value, np.ndarray) and np.may_share_memory(value, source.allocation.bytes):
-                return DeviceArray(value, source.allocation)
+                return DeviceArray(value, source.allocation, source._memory)
         return upload(machine, np.asarray(value))
 
     try:
@@ -91,7 +132,11 @@ def _assign(array, index, value):
     """NumPy keeps the last of several values for one place, and CuPy any."""
     scatters = any(isinstance(part, np.ndarray) for part in (index if isinstance(index, tuple) else [index]))
     value = np.array(value, array.dtype) if scatters else value
-    array[index] = value
+    array[index] = (
+        value
+        if getattr(value, "dtype", array.dtype) == array.dtype
+        else flushed(np.asarray(flushed(value), array.dtype))
+    )
     if scatters and not np.array_equal(*np.broadcast_arrays(array[index], value), equal_nan=True):
         raise AssertionError("different values are assigned to one place")
 
@@ -101,8 +146,10 @@ class DeviceArray:
     __cuda_array_interface__ = None
     __hash__ = None
 
-    def __init__(self, array, allocation):
-        self._array, self.allocation = array, allocation
+    def __init__(self, array, allocation, memory=None):
+        """`memory` is what CuPy takes for the array's owner. Each import through DLPack has one of its own."""
+        self._array, self.allocation, self._memory = array, allocation, memory or allocation
+        self.data, self.strides = SimpleNamespace(ptr=array.ctypes.data), array.strides
         self.shape, self.dtype, self.ndim, self.size = array.shape, array.dtype, array.ndim, array.size
         self.nbytes, self.flags = array.nbytes, SimpleNamespace(c_contiguous=array.flags.c_contiguous)
         self.device = SimpleNamespace(id=allocation.device)
@@ -142,12 +189,18 @@ OPERATORS = [
 ]
 METHODS = [
     *("all", "any", "argmax", "argmin", "astype", "copy", "fill", "max", "min", "reshape", "sum", "transpose"),
-    *("cumsum", "nonzero", "take", "view"),
+    *("cumsum", "nonzero", "swapaxes", "take", "view"),
 ]
+COMPUTING = {*ARITHMETIC, *(f"r{name}" for name in ARITHMETIC), "abs", "neg", "lt", "le", "gt", "ge", "eq", "ne"}
+COMPUTING |= {"argmax", "argmin", "cumsum", "max", "min", "sum"}
 
 
 def _method(name):
     function = getattr(np.ndarray, name)
+    if name.strip("_") in COMPUTING:
+        function = flushing(function)
+    elif name == "astype":
+        function = casting(function)
     return lambda self, *args, **options: on_device(self.allocation.machine, function, self, *args, **options)
 
 

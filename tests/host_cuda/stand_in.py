@@ -14,8 +14,8 @@ from tests.host_cuda.compiler import Kernel
 from tests.host_cuda.streams import Stream
 
 ARRAY_FUNCTIONS = [
-    *("arange", "ascontiguousarray", "concatenate", "full", "isfinite", "isnan", "may_share_memory"),
-    *("nanmax", "sqrt", "zeros"),
+    *("arange", "ascontiguousarray", "concatenate", "full", "isfinite", "isnan"),
+    *("nanmax", "nanmin", "rint", "sqrt", "zeros"),
     *("argpartition", "argsort", "broadcast_to", "count_nonzero", "flatnonzero", "isinf", "lexsort", "maximum"),
     *("minimum", "negative", "repeat", "searchsorted", "sort", "stack", "where"),
 ]
@@ -107,7 +107,7 @@ class StandIn:
         machine = Machine(backwards)
         self._machine = machine
         for name in ARRAY_FUNCTIONS:
-            setattr(self, name, _as_cupy_takes(name, partial(memory.on_device, machine, getattr(np, name))))
+            setattr(self, name, _as_cupy_takes(name, partial(memory.on_device, machine, _as_cupy_computes(name))))
         self.minimum.at = partial(memory.on_device, machine, _minimum_at)
         self.empty = partial(memory.allocate, machine)
         self.RawModule = partial(RawModule, machine)
@@ -130,12 +130,21 @@ class StandIn:
         return SimpleNamespace(free_all_blocks=lambda: self._machine.pool(-self._machine.pooled))
 
     def from_dlpack(self, capsule):
-        return capsule.array
+        return memory.DeviceArray(capsule.array._array, capsule.array.allocation, memory=object())
+
+    def may_share_memory(self, a, b):
+        return a._memory is b._memory and np.may_share_memory(a._array, b._array)
 
     def asarray(self, a, dtype=None):
         if isinstance(a, memory.DeviceArray):
             return a if dtype is None else a.astype(dtype, copy=False)
         return memory.upload(self._machine, np.asarray(a, dtype))
+
+
+def _as_cupy_computes(name):
+    if name in ("maximum", "minimum", "nanmax", "nanmin", "negative", "sqrt"):
+        return memory.flushing(getattr(np, name))
+    return memory.casting(np.ascontiguousarray) if name == "ascontiguousarray" else getattr(np, name)
 
 
 def _minimum_at(array, indices, values):

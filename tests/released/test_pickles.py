@@ -1,6 +1,7 @@
 """Pickles that a release wrote open whole, and new ones name nothing that is free to move."""
 
 import copy
+import io
 import pickle
 from pathlib import Path
 
@@ -38,3 +39,24 @@ def test_a_released_pickle_opens_and_can_be_saved_again(path):
     assert_gives_what_it_did(opened(path), path)
     assert_gives_what_it_did(pickle.loads(pickle.dumps(opened(path))), path)
     assert_gives_what_it_did(copy.deepcopy(opened(path)), path)
+
+
+class NameRecorder(pickle.Unpickler):
+    def find_class(self, module, name):
+        self.names.add((module, name))
+        return super().find_class(module, name)
+
+
+@pytest.mark.parametrize("path", SAVED, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_a_new_pickle_holds_a_format_number_and_only_public_names(path, monkeypatch):
+    value = opened(path)
+    recorder = NameRecorder(io.BytesIO(pickle.dumps(value)))
+    recorder.names = set()
+    recorder.load()
+    home = "gpudtw.torch" if path.stem == "torch-loss" else "gpudtw"
+    assert {name for name in recorder.names if name[0].startswith("gpudtw")} == {(home, type(value).__name__)}
+    with monkeypatch.context() as later_version:
+        later_version.setattr("gpudtw.public.PICKLE_FORMAT", 2)
+        from_the_future = pickle.dumps(value)
+    with pytest.raises(ValueError, match=r"has format 2.*Upgrade"):
+        pickle.loads(from_the_future)

@@ -15,27 +15,23 @@ _STEPS_IN_CACHE = 4096
 
 @kernel
 def standardize(values: Any, starts: Any, lengths: Any, result: Any) -> None:
+    doubles = np.empty(0)
+    in_lanes = values.shape[1] >= lanes_of(doubles)
+    line, room = scratch(min(lengths.max(), _STEPS_IN_CACHE) * in_lanes, doubles), scratch(1, doubles)
     for start, length in zip(starts, lengths):  # noqa: B905 (Numba has no strict zip)
-        _series(values[start : start + length], result[start : start + length])
-
-
-@kernel
-def standardize_stack(values: Any, result: Any) -> bool:
-    """For (series, time, channels) values that are not checked. Returns whether all were finite."""
-    (count, length, channels), finite, doubles = values.shape, True, np.empty(0)
-    if channels >= lanes_of(doubles) and length <= _STEPS_IN_CACHE:
-        line, room = scratch(length, doubles), scratch(1, doubles)
-        for index in range(count):
-            finite &= _channels_in_lanes(values[index], result[index], line, room)
-    else:
-        for index in range(count):
-            finite &= _series(values[index], result[index])
-    return finite
+        series, scores = values[start : start + length], result[start : start + length]
+        if in_lanes and length <= _STEPS_IN_CACHE:
+            _channels_in_lanes(series, scores, line[:length], room)
+        elif series.shape[1] == 1:  # A constant stride lets the last pass vectorise.
+            _channel(series.flat, scores.flat, length, 0, 1)
+        else:
+            for channel in range(series.shape[1]):
+                _channel(series.flat, scores.flat, length, channel, series.shape[1])
 
 
 @inlined
-def _channels_in_lanes(series: Any, result: Any, line: Any, room: Any) -> bool:
-    (length, channels), lanes, finite = series.shape, lanes_of(line), True
+def _channels_in_lanes(series: Any, result: Any, line: Any, room: Any) -> None:
+    (length, channels), lanes = series.shape, lanes_of(line)
     for start in range(0, channels, lanes):
         first = min(start, channels - lanes)
         for step in range(length):
@@ -45,37 +41,22 @@ def _channels_in_lanes(series: Any, result: Any, line: Any, room: Any) -> bool:
         for step in range(length):
             for lane in range(lanes):
                 result[step, np.uintp(first + lane)] = line[step, lane]
-        for lane in range(lanes):  # the mean carries NaN and infinity to every score
-            finite &= not np.isnan(line[0, lane])
-    return finite
 
 
 @inlined
-def _series(series: Any, result: Any) -> bool:
-    length, channels = series.shape
-    if channels == 1:  # known to be contiguous, so that the last pass vectorises
-        return _line(series.flat, result.flat, length, 0, 1)
-    finite = True
-    for channel in range(channels):
-        finite &= _line(series.flat, result.flat, length, channel, channels)
-    return finite
-
-
-@inlined
-def _line(values: Any, result: Any, length: int, first: int, stride: int) -> bool:
+def _channel(values: Any, result: Any, length: int, first: int, stride: int) -> None:
     scale = 1.0
     origin, mean, squares = _moments(values, length, first, stride, scale)
     if not _LEAST < squares < _MOST:
         peak = 0.0
         for step in range(length):
             peak = max(peak, abs(values[np.uintp(first + step * stride)]))
-        scale = math.ldexp(1.0, min(-math.frexp(peak)[1], 1000))  # exact, so it changes no digit
+        scale = math.ldexp(1.0, min(-math.frexp(peak)[1], 1000))  # This is exact, so it changes no digit.
         origin, mean, squares = _moments(values, length, first, stride, scale)
     factor = math.sqrt(length / squares) if squares > 0 else 0.0
     for step in range(length):
         at = np.uintp(first + step * stride)
         result[at] = (values[at] * scale - origin - mean) * factor
-    return squares < np.inf
 
 
 @inlined

@@ -1,5 +1,6 @@
 """A GPU: what it can do, its compiled kernels and its streams."""
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -41,10 +42,16 @@ class Card:
         if name not in self._kernels:
             with self._compiling:
                 if name not in self._kernels:
-                    code = source_of(name)
-                    module = self.cupy.RawModule(code=code, options=COMPILER_OPTIONS, name_expressions=[name])
-                    self._kernels[name] = module.get_function(name)
+                    try:
+                        self._kernels[name] = self._compiled(name)
+                    except OSError:  # CuPy's cache is full or read-only. It heeds this setting at each compilation.
+                        os.environ["CUPY_CACHE_IN_MEMORY"] = "1"
+                        self._kernels[name] = self._compiled(name)
         return self._kernels[name]
+
+    def _compiled(self, name: str) -> Any:
+        module = self.cupy.RawModule(code=source_of(name), options=COMPILER_OPTIONS, name_expressions=[name])
+        return module.get_function(name)
 
     def launch(self, name: str, warps: int, *arguments: Any, layers: int = 1) -> None:
         """On the current stream. CuPy would pass a Python int as 64 bits; here it is a C int."""

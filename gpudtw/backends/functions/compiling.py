@@ -30,6 +30,7 @@ class Compiled:
     python: FunctionType  # for a GPU to compile
     one: Any  # Numba's dispatcher, for one pair of points
     loop: Any  # a C function of (x's points, y's points, count, costs), which writes NaN for an exception
+    may_misindex: bool  # whether an index may be out of bounds, which only the CPU would notice
 
     def refuse(self, a: np.ndarray, b: np.ndarray) -> NoReturn:
         """For two points whose cost was bad."""
@@ -73,29 +74,17 @@ def _compiled(function: CostFunction, dtype: np.dtype, channels: int) -> Compile
         pass  # these points may be outside its domain
     makes_arrays = re.search("NRT_MemInfo_alloc|numba_xx", one.inspect_llvm(one.signatures[0]))  # or calls BLAS
     quick = (makes_arrays and on_numbers(one, dtype, channels)) or one
-    return Compiled(function.name, quick.py_func, one, _loop(quick, dtype, channels))
+    return Compiled(function.name, quick.py_func, one, *_loop(quick, dtype, channels))
 
 
 def on_numbers(one: Any, dtype: np.dtype, channels: int) -> Any:
     """An equal function that uses no NumPy, or None."""
     if (python := unrolled(one.py_func, channels)) is None:
         return None
-    trials, tolerance = _trial_points(dtype, channels), np.finfo(dtype).eps ** (1 / 3)
     try:
-        quick = _for_one_pair(python, "", dtype)
-        expected, found = ([version(a, b) for a, b in trials] for version in (one, quick))
-    except Exception:
+        return _for_one_pair(python, "", dtype)
+    except TypeError:
         return None
-    return quick if np.allclose(expected, found, tolerance, tolerance / 100, equal_nan=True) else None
-
-
-def _trial_points(dtype: np.dtype, channels: int) -> np.ndarray:
-    """Pairs of many sizes and both signs, and with zeros: NumPy does not treat 0 / 0 in symbols as in numbers."""
-    random = np.random.default_rng(0)
-    points = random.normal(size=(4, 6, 2, channels)) * np.reshape([0.01, 1, 10, 300], (4, 1, 1, 1))
-    points[:, :2] = abs(points[:, :2])
-    points[1, 1, :, 0] = points[1, 2, 0] = points[1, 3, 1] = points[1, 4] = 0
-    return frozen(points.reshape(-1, 2, channels).astype(dtype))
 
 
 def _for_one_pair(python: FunctionType, name: str, dtype: np.dtype) -> Any:
@@ -116,7 +105,8 @@ def _point_type(dtype: np.dtype) -> Any:
     return types.Array(from_dtype(dtype), 1, "C", readonly=True)
 
 
-def _loop(one: Any, dtype: np.dtype, channels: int) -> Any:
+def _loop(one: Any, dtype: np.dtype, channels: int) -> tuple[Any, bool]:
+    """The C function, and whether a bounds check is left in it that the compiler could not prove needless."""
     reals = types.CPointer(from_dtype(dtype))
     try:  # LLVM would otherwise shape the function's loops before it knows how short they are
         result = _on_pointers(njit(inline="always", **JIT_OPTIONS)(one.py_func), dtype, channels)
@@ -137,7 +127,7 @@ def _loop(one: Any, dtype: np.dtype, channels: int) -> Any:
         for number in range(count):
             costs[number] = cost_or_nan(x, y, number)
 
-    return loop
+    return loop, "IndexError" in result.library.get_llvm_str()
 
 
 def _on_pointers(function: Any, dtype: np.dtype, channels: int) -> Any:

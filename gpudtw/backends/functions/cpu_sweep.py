@@ -12,7 +12,7 @@ from gpudtw.backends.functions.cpu_kernels import sweep_pairs
 from gpudtw.backends.functions.sweeping import Log
 from gpudtw.batch import Batch, Layout, Tables
 from gpudtw.cost import Cost
-from gpudtw.options import Window
+from gpudtw.window import Window
 
 CELLS_BETWEEN_TICKS = 1 << 23
 NO_MOVES = np.empty((0, 0, 0), np.uint8)
@@ -49,14 +49,14 @@ def function_sweep(cost: Cost, x: Batch, y: Batch, tables: Tables) -> CpuSweep:
     return CpuSweep(x, y, tables, cost.penalty_in(dtype), source, refuse, CELLS_BETWEEN_TICKS * 2 / (x.channels + 1))
 
 
-def matrix_sweep(matrix: np.ndarray, window: Window, cost: Cost) -> CpuSweep:
-    """Of one pair, whose series have no channels."""
-    (n, m), radius, nothing = matrix.shape, window.radius(max(matrix.shape)), np.empty((0, 0), matrix.dtype)
+def matrix_sweep(matrix: np.ndarray, dtype: np.dtype, window: Window, cost: Cost) -> CpuSweep:
+    """Of one pair, whose series have no channels. Costs are summed in `dtype`."""
+    (n, m), radius, nothing = matrix.shape, window.radius(max(matrix.shape)), np.empty((0, 0), dtype)
     x, y = (Batch(nothing, *np.array([[0], [length], [radius]], np.int64)) for length in (n, m))
     tables = Tables.between(Layout.MATCHED, x, y)
 
     def refuse(row: int, column: int) -> NoReturn:
         raise ValueError(f"costs[{row}, {column}] is {matrix[row, column]}, but a point cost must be 0 or more.")
 
-    source = 0, frozen(matrix), matrix.dtype.type(0)
-    return CpuSweep(x, y, tables, cost.penalty_in(matrix.dtype), source, refuse, 8 * CELLS_BETWEEN_TICKS)
+    source = 0, frozen(matrix), dtype.type(0)
+    return CpuSweep(x, y, tables, cost.penalty_in(dtype), source, refuse, 8 * CELLS_BETWEEN_TICKS)

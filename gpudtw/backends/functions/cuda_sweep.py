@@ -133,7 +133,7 @@ def _verdict(card: Card) -> Exception | None:
 
     def launch(both: Batch) -> float:
         tables = Tables.between(Layout.TRIANGLE, both, both)
-        sweep = CudaSweep(card, Cost.parse(_squared_gap, 0), both, both, tables, 1e9, tracing=False)
+        sweep = CudaSweep(card, Cost(CostFunction.of(_squared_gap)), both, both, tables, 1e9, tracing=False)
         return sweeping.costs(sweep, card.cupy.asarray(np.array([[0, 1]], np.int32)), lambda _: None).get()[0]
 
     try:

@@ -9,7 +9,7 @@ for variable in ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS", "OPENBLAS_NUM_THREADS",
 
 import pytest  # noqa: E402
 
-from gpudtw.backends.cpu.vectors import REGISTER_BITS  # noqa: E402
+from gpudtw._backends.cpu.vectors import REGISTER_BITS  # noqa: E402
 
 _rates = defaultdict(dict)
 _targets = {}

@@ -36,7 +36,7 @@ def stages(host: bool) -> Iterator[Stage]:
     pytest = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "--tb=short"]
     pytest.append("--continue-on-collection-errors")  # a library that this machine lacks must not stop the rest
     if host:
-        yield Stage("tests", [*pytest, "tests/test_contract.py", "-k", "euclidean and host-cuda"], 100, {})
+        yield Stage("tests", [*pytest, "tests/distances/test_contract.py", "-k", "euclidean and host-cuda"], 100, {})
     else:
         workers = ["-n", str(min(14, os.cpu_count() or 1))] if importlib.util.find_spec("xdist") else []
         yield Stage("tests", [*pytest, "-m", "cuda", *workers], 180, {"GPUDTW_REQUIRE_GPU": "1"})

@@ -8,14 +8,16 @@ import json
 import time
 from collections.abc import Callable
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
-from gpudtw import gpu_library
-from gpudtw.backends.cuda import probe
+from gpudtw._backends.cuda import probe
+from gpudtw._core import gpu_library
 
 Row = dict[str, Any]
 Case = tuple[str, Callable[[], Row]]
-SUITES = ["distances", "costs", "neighbors", "soft", "paths", "search"]  # each is the `cases` of bench/gpu_NAME.py
+# A suite is the `cases` of a file gpu_NAME.py in a feature's folder.
+SUITES = {path.stem.removeprefix("gpu_"): path for path in sorted(Path(__file__).parent.glob("*/gpu_*.py"))}
 
 
 def best_seconds(call: Callable[[], Any], rounds: int = 3) -> float:
@@ -45,7 +47,9 @@ def main() -> None:
         stand_in = StandIn()
         gpu_library.cupy = lambda: stand_in
     print(json.dumps({"card": probe.usable(None).name, "cupy": gpu_library.cupy().__version__}), flush=True)
-    for name, case in import_module(f"bench.gpu_{arguments.suite}").cases(arguments.host):
+    for name, case in import_module(f"bench.{SUITES[arguments.suite].parent.name}.gpu_{arguments.suite}").cases(
+        arguments.host
+    ):
         try:
             row = case()
         except Exception as error:  # one failure must not cost the other measurements

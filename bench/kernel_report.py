@@ -15,8 +15,8 @@ import numpy as np
 import nvidia
 from cuda.bindings import nvrtc
 
-from gpudtw.backends.cuda import path_plans, paths, plans, soft_plans
-from gpudtw.backends.cuda.source import ABSOLUTE, COMPILER_OPTIONS, PENALISED, instance, source_of
+from gpudtw._backends.cuda import path_plans, paths, plans, soft_plans
+from gpudtw._backends.cuda.source import ABSOLUTE, COMPILER_OPTIONS, PENALISED, instance, source_of
 
 REPORT = Path(__file__).parents[1] / "build" / "kernel-report.json"
 DTYPES = np.dtype(np.float32), np.dtype(np.float64)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gpudtw.datasets import cylinder_bell_funnel
-from gpudtw.window import Window
+from gpudtw.measures.window import Window
 
 
 def random_walks(count: int, length: int, channels: int = 1, dtype: str = "float64", seed: int = 0) -> np.ndarray:

@@ -1,7 +1,23 @@
-"""Exact dynamic time warping on NVIDIA GPUs and SIMD CPUs."""
+"""Exact dynamic time warping (DTW) on NVIDIA GPUs and SIMD CPUs.
+
+Distances: distance, paired, pairwise
+Paths: align, align_paired, align_costs, cost_matrix
+Neighbours: kneighbors, radius_neighbors, leave_one_out, select_window, lower_bound, envelope
+Averages: dba, medoid, synthesize
+Soft-DTW: soft_dtw, soft_dtw_grad, soft_alignment, soft_pairwise, soft_barycenter, and the module torch
+Subsequences: search, StreamSearch
+Estimators: KNeighborsClassifier, KNeighborsRegressor, AdaptiveClassifier, NearestCentroid, KMeans
+Data: load, znormalize, interpolate_missing, and the modules datasets and plot
+
+>>> import gpudtw
+>>> gpudtw.distance([0, 1, 2], [0, 0, 1, 2])
+0.0
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
+
+from gpudtw._core.migration import register_released_modules
 
 if TYPE_CHECKING:
     from gpudtw import datasets as datasets
@@ -15,8 +31,7 @@ if TYPE_CHECKING:
     from gpudtw.averaging import Average as Average
     from gpudtw.averaging import dba as dba
     from gpudtw.averaging import medoid as medoid
-    from gpudtw.bounds import envelope as envelope
-    from gpudtw.bounds import lower_bound as lower_bound
+    from gpudtw.averaging import synthesize as synthesize
     from gpudtw.distances import distance as distance
     from gpudtw.distances import paired as paired
     from gpudtw.distances import pairwise as pairwise
@@ -26,32 +41,32 @@ if TYPE_CHECKING:
     from gpudtw.estimators import KNeighborsClassifier as KNeighborsClassifier
     from gpudtw.estimators import KNeighborsRegressor as KNeighborsRegressor
     from gpudtw.estimators import NearestCentroid as NearestCentroid
-    from gpudtw.evaluation import LeaveOneOut as LeaveOneOut
-    from gpudtw.evaluation import WindowSelection as WindowSelection
-    from gpudtw.evaluation import leave_one_out as leave_one_out
-    from gpudtw.evaluation import select_window as select_window
     from gpudtw.files import load as load
-    from gpudtw.finder import Matches as Matches
-    from gpudtw.interpolation import interpolate_missing as interpolate_missing
+    from gpudtw.neighbors import LeaveOneOut as LeaveOneOut
     from gpudtw.neighbors import Neighbors as Neighbors
+    from gpudtw.neighbors import WindowSelection as WindowSelection
+    from gpudtw.neighbors import envelope as envelope
     from gpudtw.neighbors import kneighbors as kneighbors
+    from gpudtw.neighbors import leave_one_out as leave_one_out
+    from gpudtw.neighbors import lower_bound as lower_bound
     from gpudtw.neighbors import radius_neighbors as radius_neighbors
-    from gpudtw.normalization import znormalize as znormalize
+    from gpudtw.neighbors import select_window as select_window
+    from gpudtw.preprocessing import interpolate_missing as interpolate_missing
+    from gpudtw.preprocessing import znormalize as znormalize
     from gpudtw.soft import soft_alignment as soft_alignment
+    from gpudtw.soft import soft_barycenter as soft_barycenter
     from gpudtw.soft import soft_dtw as soft_dtw
     from gpudtw.soft import soft_dtw_grad as soft_dtw_grad
     from gpudtw.soft import soft_pairwise as soft_pairwise
-    from gpudtw.soft_averaging import soft_barycenter as soft_barycenter
-    from gpudtw.streaming import StreamSearch as StreamSearch
+    from gpudtw.subsequence import Matches as Matches
+    from gpudtw.subsequence import StreamSearch as StreamSearch
     from gpudtw.subsequence import search as search
-    from gpudtw.synthesis import synthesize as synthesize
 
 __version__ = "0.2.0.dev0"
 
-_NAMES_BY_MODULE = {
+_NAMES_BY_FOLDER = {
     "alignment": ["Alignment", "align", "align_costs", "align_paired", "cost_matrix"],
-    "averaging": ["Average", "dba", "medoid"],
-    "bounds": ["envelope", "lower_bound"],
+    "averaging": ["Average", "dba", "medoid", "synthesize"],
     "distances": ["distance", "paired", "pairwise"],
     "estimators": [
         "AdaptiveClassifier",
@@ -61,30 +76,36 @@ _NAMES_BY_MODULE = {
         "KNeighborsRegressor",
         "NearestCentroid",
     ],
-    "evaluation": ["LeaveOneOut", "WindowSelection", "leave_one_out", "select_window"],
     "files": ["load"],
-    "interpolation": ["interpolate_missing"],
-    "neighbors": ["Neighbors", "kneighbors", "radius_neighbors"],
-    "normalization": ["znormalize"],
-    "soft": ["soft_alignment", "soft_dtw", "soft_dtw_grad", "soft_pairwise"],
-    "soft_averaging": ["soft_barycenter"],
-    "finder": ["Matches"],
-    "streaming": ["StreamSearch"],
-    "subsequence": ["search"],
-    "synthesis": ["synthesize"],
+    "neighbors": [
+        "LeaveOneOut",
+        "Neighbors",
+        "WindowSelection",
+        "envelope",
+        "kneighbors",
+        "leave_one_out",
+        "lower_bound",
+        "radius_neighbors",
+        "select_window",
+    ],
+    "preprocessing": ["interpolate_missing", "znormalize"],
+    "soft": ["soft_alignment", "soft_barycenter", "soft_dtw", "soft_dtw_grad", "soft_pairwise"],
+    "subsequence": ["Matches", "StreamSearch", "search"],
 }
-_MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
+_FOLDER_OF = {name: folder for folder, names in _NAMES_BY_FOLDER.items() for name in names}
 
 # `torch` is left out, or `import *` and help() would need PyTorch.
-__all__ = sorted([*_MODULE_OF, "datasets", "plot"])
+__all__ = sorted([*_FOLDER_OF, "datasets", "plot"])
+
+register_released_modules()
 
 
 def __getattr__(name: str) -> Any:
     """Each name loads on first use, since Numba and scikit-learn are slow to import."""
     if name not in __all__ and name != "torch":
         raise AttributeError(f"module 'gpudtw' has no attribute {name!r}")
-    module = import_module(f"gpudtw.{_MODULE_OF.get(name, name)}")
-    globals()[name] = getattr(module, name) if name in _MODULE_OF else module
+    module = import_module(f"gpudtw.{_FOLDER_OF.get(name, name)}")
+    globals()[name] = getattr(module, name) if name in _FOLDER_OF else module
     return globals()[name]
 
 

@@ -1,39 +1,69 @@
 """Pictures of alignments, matrices, averages and clusters. They need the extra `plot`.
 
-Each function draws on the matplotlib axes `ax`, or on a new figure, and returns the axes. Of series
-with several channels, `channel` is drawn. Long series and large sets are thinned to what can be seen.
+Long series and large sets are thinned to what can be seen.
 """
 
+from __future__ import annotations
+
 import math
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from gpudtw import alignment as alignments
-from gpudtw.arrays import Home, detached, namespace, to_host, to_numpy, view
-from gpudtw.labels import Labels
-from gpudtw.normalization import znormalize
-from gpudtw.options import LayoutOption, parse_layout
-from gpudtw.parameters import is_integer, parse_flag
-from gpudtw.reading import read_collection, read_series, refuse_swapped
-from gpudtw.window import Window, WindowOption
+from gpudtw._core.arrays import detached, is_integer, namespace, to_host, to_numpy, view
+from gpudtw._core.hints import Series, SeriesCollection
+from gpudtw._core.location import ArrayLocation
+from gpudtw._inputs.docstrings import documented
+from gpudtw._inputs.labels import Labels
+from gpudtw._inputs.options import CostMatrixOptions, DistanceOptions, LayoutOption, declarations, parse_layout
+from gpudtw._inputs.parameters import parse_flag
+from gpudtw._inputs.reading import read_collection, read_series, refuse_swapped
+from gpudtw._inputs.signatures import with_options
+from gpudtw.alignment import api as alignments
+from gpudtw.measures.band import band_of
+from gpudtw.measures.window import Window
+from gpudtw.preprocessing.normalization import znormalize
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from gpudtw.neighbors import WindowSelection
+    from gpudtw.subsequence import Matches
+__all__ = ["alignment", "average", "clusters", "cost_matrix", "distance_matrix", "matches", "window_errors"]
 
 INSTALL_ADVICE = 'In a clone of gpudtw, run: pip install ".[plot]"'
-MOST_MATCHES, MOST_MEMBERS, MOST_PIXELS, MOST_TICKS = 120, 200, 1500, 25
-MOST_POINTS = 1 << 18  # of all matches together
-MOST_CELLS = 1 << 25  # of a cost matrix that is drawn
+MAX_MATCHES, MAX_MEMBERS, MAX_PIXELS, MAX_TICKS = 120, 200, 1500, 25
+MAX_POINTS = 1 << 18  # of all matches together
+MAX_CELLS = 1 << 25  # of a cost matrix that is drawn
 FIRST, SECOND, FAINT = "#0072b2", "#d55e00", "#8c8c8c"
 PLAIN = {"parse_math": False, "usetex": False}  # for the user's own words
 
 
-def alignment(x: Any, y: Any, *, channel: int = 0, ax: Any = None, **options: Any) -> Any:
-    """x above y, with lines between matched steps. `options` go to `gpudtw.align`."""
+@documented
+@with_options
+def alignment(
+    x: Series, y: Series, *, channel: int = 0, ax: Axes | None = None, **options: Unpack[DistanceOptions]
+) -> Axes:
+    """Draw x above y, with lines between matched steps.
+
+    Returns
+    -------
+    matplotlib axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> X, y = gpudtw.datasets.cylinder_bell_funnel(12)
+    >>> gpudtw.plot.alignment(X[0], X[3], window=0.2).figure.savefig("alignment.png")
+    """
     upper, lower = _one(x, "x", channel, options.get("layout")), _one(y, "y", channel, options.get("layout"))
     distance, path = _path(x, y, channel, options)
     ax = _axes(ax, (8, 4))
     gap = 0.3 * max(np.ptp(upper), np.ptp(lower)) or 1
     upper, lower = upper - upper.min() + gap, lower - lower.max()
-    i, j = path[_spread(len(path), MOST_MATCHES)].T
+    i, j = path[_spread(len(path), MAX_MATCHES)].T
     ax.plot(*_strokes([i, j], [upper[i], lower[j]]), color=FAINT, linewidth=0.5, alpha=0.7)
     ax.plot(upper, color=FIRST)
     ax.plot(lower, color=SECOND)
@@ -42,19 +72,31 @@ def alignment(x: Any, y: Any, *, channel: int = 0, ax: Any = None, **options: An
     return ax
 
 
+@documented
+@with_options
 def cost_matrix(
-    x: Any, y: Any, *, window: WindowOption = None, channel: int = 0, ax: Any = None, **options: Any
-) -> Any:
-    """The accumulated costs, as distances, inside the band, and the path. `options` go to `gpudtw.align`.
+    x: Series, y: Series, *, channel: int = 0, ax: Axes | None = None, **options: Unpack[DistanceOptions]
+) -> Axes:
+    """Draw the accumulated costs of two series as distances, with the band and the path.
 
     A table of over 33 million cells shows only its band and path.
+
+    Returns
+    -------
+    matplotlib axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> X, y = gpudtw.datasets.cylinder_bell_funnel(12)
+    >>> gpudtw.plot.cost_matrix(X[0], X[3], window=0.2).figure.savefig("costs.png")
     """
     n, m = (len(_one(*named, channel, options.get("layout"))) for named in ((x, "x"), (y, "y")))
-    path = _path(x, y, channel, {"window": window, **options})[1]
+    path, window = _path(x, y, channel, options)[1], options.get("window")
     ax, radius = _table_axes() if ax is None else ax, Window.parse(window).radius(max(n, m))
-    if n * m <= MOST_CELLS:
-        kept = {name: value for name, value in options.items() if name not in ("n_jobs", "progress")}
-        table = to_numpy(alignments.cost_matrix(detached(x), detached(y), window=window, **kept))
+    if n * m <= MAX_CELLS:
+        kept: Any = {name: value for name, value in options.items() if name in declarations(CostMatrixOptions)}
+        table = to_numpy(alignments.cost_matrix(detached(x), detached(y), **kept))
         table = _thinned(table[channel] if table.ndim == 3 else table)
         _image(
             ax,
@@ -64,17 +106,38 @@ def cost_matrix(
             "Distance so far",
         )
     if radius + 1 < min(n, m):
-        rows, style = np.array([-0.5, n - 0.5]), {"color": "black", "linewidth": 0.8, "linestyle": "--"}
-        ax.plot(rows - radius - max(0, n - m) - 0.5, rows, label=f"Band, radius {radius}", **style)
-        ax.plot(rows + radius + max(0, m - n) + 0.5, rows, **style)
+        rows = np.array([-0.5, n - 0.5])
+        style: dict[str, Any] = {"color": "black", "linewidth": 0.8, "linestyle": "--"}
+        lowest, highest = band_of(n, m, radius)
+        ax.plot(rows + lowest - 0.5, rows, label=f"Band, radius {radius}", **style)
+        ax.plot(rows + highest + 0.5, rows, **style)
     ax.plot(path[:, 1], path[:, 0], color=SECOND, linewidth=1.8, label="Path")
     ax.set(xlim=(-0.5, m - 0.5), ylim=(-0.5, n - 0.5), xlabel="Step of y", ylabel="Step of x")
     ax.legend(loc="upper left")
     return ax
 
 
-def distance_matrix(distances: Any, labels: Any = None, *, ax: Any = None) -> Any:
-    """A result of `gpudtw.pairwise`, condensed or not. With `labels`, a square one is sorted by class."""
+@documented
+def distance_matrix(distances: ArrayLike, labels: ArrayLike | None = None, *, ax: Axes | None = None) -> Axes:
+    """Draw a matrix of distances.
+
+    Parameters
+    ----------
+    distances : array-like
+        A result of `gpudtw.pairwise`, condensed or not.
+    labels : array-like or None
+        The class of each series, by which a square matrix is sorted.
+
+    Returns
+    -------
+    matplotlib axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> X, y = gpudtw.datasets.cylinder_bell_funnel(12)
+    >>> gpudtw.plot.distance_matrix(gpudtw.pairwise(X), y).figure.savefig("matrix.png")
+    """
     matrix = to_numpy(distances)
     size = (1 + math.isqrt(1 + 8 * matrix.size)) // 2
     shape = (size, size) if matrix.ndim == 1 and size * (size - 1) == 2 * matrix.size else matrix.shape
@@ -83,7 +146,7 @@ def distance_matrix(distances: Any, labels: Any = None, *, ax: Any = None) -> An
     if labels is not None and shape[0] != shape[1]:
         raise ValueError(f"labels are for the distances within one collection, but the matrix has shape {shape}.")
     classes = None if labels is None else Labels.read(labels, shape[0])
-    rows, columns = (_spread(count, MOST_PIXELS) for count in shape)
+    rows, columns = (_spread(count, MAX_PIXELS) for count in shape)
     if classes is not None:
         rows = columns = np.concatenate(classes.groups())[rows]
     if matrix.ndim == 1:
@@ -98,9 +161,9 @@ def distance_matrix(distances: Any, labels: Any = None, *, ax: Any = None) -> An
             axis.get_major_locator().set_params(integer=True)
         ax.set(xlabel="Series (column)", ylabel="Series (row)")
         return ax
-    sizes, marked = np.bincount(classes.codes), _spread(len(classes.classes), MOST_TICKS)
+    sizes, marked = np.bincount(classes.codes), _spread(len(classes.classes), MAX_TICKS)
     edges, names = np.cumsum(sizes) - 0.5, [_name(label) for label in classes.classes[marked]]
-    for edge in edges[:-1] if len(edges) <= MOST_TICKS else ():
+    for edge in edges[:-1] if len(edges) <= MAX_TICKS else ():
         ax.axhline(edge, color="white", linewidth=0.6)
         ax.axvline(edge, color="white", linewidth=0.6)
     ax.set_xticks((edges - sizes / 2)[marked], names, rotation=90 * (sum(map(len, names)) > 30), **PLAIN)
@@ -109,8 +172,27 @@ def distance_matrix(distances: Any, labels: Any = None, *, ax: Any = None) -> An
     return ax
 
 
-def average(X: Any, series: Any, *, channel: int = 0, layout: LayoutOption = None, ax: Any = None) -> Any:
-    """An average, such as `gpudtw.dba(X).series`, over its members."""
+@documented
+def average(
+    X: SeriesCollection, series: Series, *, channel: int = 0, layout: LayoutOption = None, ax: Axes | None = None
+) -> Axes:
+    """Draw an average over its members.
+
+    Parameters
+    ----------
+    series : array-like
+        The average, such as `gpudtw.dba(X).series`.
+
+    Returns
+    -------
+    matplotlib axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> X, y = gpudtw.datasets.cylinder_bell_funnel(12)
+    >>> gpudtw.plot.average(X[y == 1], gpudtw.dba(X[y == 1]).series).figure.savefig("average.png")
+    """
     members = _many(X, "X", channel, layout)
     centre = _one(series, "series", channel, layout or "time_first")
     ax = _axes(ax, (8, 4))
@@ -119,19 +201,41 @@ def average(X: Any, series: Any, *, channel: int = 0, layout: LayoutOption = Non
     return ax
 
 
+@documented
 def clusters(
-    X: Any,
-    labels: Any,
-    centers: Any = None,
+    X: SeriesCollection,
+    labels: ArrayLike,
+    centers: SeriesCollection | None = None,
     *,
     normalize: bool | None = None,
     channel: int = 0,
     layout: LayoutOption = None,
-    ax: Any = None,
-) -> Any:
-    """A panel for each label, with its series and its centre. `ax` is an array with axes for each.
+    ax: Sequence[Axes] | np.ndarray | None = None,
+) -> np.ndarray:
+    """Draw a panel for each label, with its series and its centre.
 
-    With `centers`, the labels index them, as `labels_` and `cluster_centers_` of a `KMeans` do.
+    Parameters
+    ----------
+    labels : array-like
+        The cluster or class of each series.
+    centers : array-like or None
+        The centres that the labels index, such as `cluster_centers_`.
+    normalize : bool or None
+        Whether to draw the series as z-scores. None does so if the centres are clearly those of z-scores.
+    ax : array of matplotlib axes, or None
+        Axes for each panel. None makes a new figure.
+
+    Returns
+    -------
+    array of matplotlib axes
+        The panels.
+
+    Examples
+    --------
+    >>> X, y = gpudtw.datasets.cylinder_bell_funnel(12)
+    >>> model = gpudtw.KMeans(3, random_state=0).fit(X)
+    >>> len(gpudtw.plot.clusters(X, model.labels_, model.cluster_centers_))
+    3
     """
     members = _many(X, "X", channel, layout)
     classes = Labels.read(labels, len(members))
@@ -147,7 +251,7 @@ def clusters(
         normalize = centers is not None and _fit_z_scores_better(members, groups, centres)
     if parse_flag("normalize", normalize):
         members = list(znormalize(members))
-    panels = _panels(len(centres)) if ax is None else np.ravel(ax)
+    panels = _panels(len(centres)) if ax is None else np.array(ax, object).ravel()
     if len(panels) < len(centres):
         raise ValueError(f"ax must hold axes for each of the {len(centres)} clusters, but holds {len(panels)}.")
     for number, (panel, (label, centre)) in enumerate(zip(panels, centres.items(), strict=False)):
@@ -156,11 +260,28 @@ def clusters(
         panel.set_title(f"{_name(label)}: {len(own)} series", **PLAIN)
     if normalize:
         panels[0].set_ylabel("z-score")
-    return panels if ax is None else ax
+    return ax if isinstance(ax, np.ndarray) else panels
 
 
-def window_errors(selection: Any, *, ax: Any = None) -> Any:
-    """The leave-one-out error against the radius, from `gpudtw.select_window`."""
+@documented
+def window_errors(selection: WindowSelection, *, ax: Axes | None = None) -> Axes:
+    """Draw the leave-one-out error against the radius of the window.
+
+    Parameters
+    ----------
+    selection : WindowSelection
+        A result of `gpudtw.select_window`.
+
+    Returns
+    -------
+    matplotlib axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> X, y = gpudtw.datasets.cylinder_bell_funnel(12)
+    >>> gpudtw.plot.window_errors(gpudtw.select_window(X, y)).figure.savefig("windows.png")
+    """
     ax, order = _axes(ax, (7, 4)), np.argsort(selection.windows)
     ax.plot(selection.windows[order], selection.errors[order], color=FIRST, marker=".", markersize=4)
     least = selection.errors.min()
@@ -172,11 +293,40 @@ def window_errors(selection: Any, *, ax: Any = None) -> Any:
     return ax
 
 
+@documented
 def matches(
-    series: Any, found: Any, length: int, *, channel: int = 0, layout: LayoutOption = None, ax: Any = None
-) -> Any:
-    """A recording, with the stretches that `gpudtw.search` found for a query of `length` steps."""
-    with Home.of(series).entered():
+    series: Series,
+    found: Matches,
+    length: int,
+    *,
+    channel: int = 0,
+    layout: LayoutOption = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw a recording, with the matches of a search marked.
+
+    Parameters
+    ----------
+    series : array-like
+        The recording that was searched.
+    found : Matches
+        A result of `gpudtw.search`.
+    length : int
+        The steps of the query.
+
+    Returns
+    -------
+    matplotlib axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> X, y = gpudtw.datasets.cylinder_bell_funnel(12)
+    >>> found = gpudtw.search(X[1], X.ravel(), k=4)
+    >>> gpudtw.plot.matches(X.ravel(), found, 128).get_title()
+    'Matches: 4'
+    """
+    with ArrayLocation.of(series).entered():
         samples = view(series)
         samples = samples[:, None] if samples.ndim == 1 else samples
         if parse_layout(layout) is None:
@@ -186,14 +336,14 @@ def matches(
         if not is_integer(channel) or not 0 <= channel < samples.shape[1]:
             raise ValueError(f"channel must be from 0 to {samples.shape[1] - 1}, got {channel!r}.")
         # Each pixel shows the range of its samples, so no spike is lost and a memmap is never read whole.
-        stride = -(-len(samples) // MOST_PIXELS)
+        stride = -(-len(samples) // MAX_PIXELS)
         steps = np.arange(0, len(samples), stride)
         pieces = (to_host(samples[step : step + stride, channel]) for step in steps.tolist())
         ranges = np.array([(np.fmin.reduce(piece), np.fmax.reduce(piece)) for piece in pieces], float)
         ax, starts = _axes(ax, (9, 3.5)), np.sort(to_numpy(found.starts))
         ax.plot(np.repeat(steps, 2), ranges.ravel(), color=FAINT, linewidth=0.7)
         # Every match is drawn. The more there are, the fewer of each one's samples.
-        places = starts[:, None] + _spread(length, max(2, MOST_POINTS // max(1, len(starts))))
+        places = starts[:, None] + _spread(length, max(2, MAX_POINTS // max(1, len(starts))))
         values = to_host(samples[:, channel][namespace(samples).asarray(places)])
     ax.plot(*_strokes(list(places.T), list(values.T)), color=SECOND, linewidth=1.5 if len(starts) < 50 else 0.7)
     spans = [(start, length - 1) for start in starts.tolist()]
@@ -240,7 +390,7 @@ def _panels(count: int) -> np.ndarray:
 
 
 def _many(X: Any, name: str, channel: int, layout: LayoutOption, read: Any = read_collection) -> list[np.ndarray]:
-    with Home.of(X).entered():
+    with ArrayLocation.of(X).entered():
         x = read(X, name, parse_layout(layout))
         if not is_integer(channel) or not 0 <= channel < x.channels:
             raise ValueError(f"channel must be from 0 to {x.channels - 1}, got {channel!r}.")
@@ -261,14 +411,14 @@ def _fit_z_scores_better(members: list[np.ndarray], groups: dict[Any, np.ndarray
 
     gains = []
     for label, indices in groups.items():
-        shown = [members[index] for index in indices[_spread(len(indices), MOST_MEMBERS)]]
+        shown = [members[index] for index in indices[_spread(len(indices), MAX_MEMBERS)]]
         mean, deviation = np.mean([(series.mean(), series.std()) for series in shown], axis=0)
         gains.append(misfit(centres[label], mean, deviation) - misfit(centres[label], 0, 1))
     return bool(np.average(gains, weights=list(map(len, groups.values()))) > 0.25)
 
 
-def _path(x: Any, y: Any, channel: int, options: dict[str, Any]) -> tuple[float, np.ndarray]:
-    require_matplotlib()  # before an alignment that may take minutes
+def _path(x: Any, y: Any, channel: int, options: DistanceOptions) -> tuple[float, np.ndarray]:
+    require_matplotlib()  # It is better to fail now than after an alignment that takes minutes.
     distance, path = alignments.align(x, y, **options)
     return distance, to_numpy(path[channel] if isinstance(path, list) else path)
 
@@ -279,7 +429,7 @@ def _spread(count: int, most: int) -> np.ndarray:
 
 
 def _thinned(matrix: np.ndarray) -> np.ndarray:
-    return matrix[np.ix_(*(_spread(count, MOST_PIXELS) for count in matrix.shape))]
+    return matrix[np.ix_(*(_spread(count, MAX_PIXELS) for count in matrix.shape))]
 
 
 def _strokes(*coordinates: list[np.ndarray]) -> list[np.ndarray]:
@@ -294,7 +444,7 @@ def _image(ax: Any, pixels: np.ndarray, shape: tuple[int, ...], origin: str, lab
 
 
 def _bundle(ax: Any, members: list[np.ndarray], centre: np.ndarray | None, colour: str) -> None:
-    shown = _spread(len(members), MOST_MEMBERS)
+    shown = _spread(len(members), MAX_MEMBERS)
     for index in shown:
         alpha = min(0.7, 1.5 / math.sqrt(len(shown)))
         ax.plot(members[index], color=colour if centre is None else FAINT, linewidth=0.6, alpha=alpha)

@@ -4,9 +4,14 @@ The operator returns its gradients beside its values, and the backward pass only
 table outlives the call, and autograd keeps nothing larger than the inputs.
 """
 
+from __future__ import annotations
+
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+
+from gpudtw._inputs.docstrings import documented
 
 try:
     import torch
@@ -14,17 +19,18 @@ try:
 except ImportError as error:
     raise ImportError('gpudtw.torch needs PyTorch. In a clone of gpudtw, run: pip install ".[torch]"') from error
 
-from gpudtw import backends
-from gpudtw.arrays import Home, view
-from gpudtw.backends.cuda.plans import LONGEST_SERIES
-from gpudtw.batch import Batch
-from gpudtw.options import LayoutOption, parse_layout
-from gpudtw.parameters import parse_flag
-from gpudtw.public import numbered, unnumbered
-from gpudtw.reading import LAYOUT_ADVICE, refuse_single_steps
-from gpudtw.soft_engine import Matched
-from gpudtw.softness import Derivatives, parse_gamma
-from gpudtw.window import Window, WindowOption
+from gpudtw import _backends
+from gpudtw._backends import MAX_GPU_STEPS
+from gpudtw._core.arrays import view
+from gpudtw._core.batch import Batch
+from gpudtw._core.location import ArrayLocation
+from gpudtw._core.public import numbered, unnumbered
+from gpudtw._engine.soft_engine import Matched
+from gpudtw._inputs.options import LayoutOption, parse_layout
+from gpudtw._inputs.parameters import parse_flag
+from gpudtw._inputs.reading import LAYOUT_ADVICE, refuse_single_steps
+from gpudtw.measures.softness import Derivatives, parse_gamma
+from gpudtw.measures.window import Window, WindowOption
 
 __all__ = ["SoftDTWLoss", "soft_dtw"]
 
@@ -32,6 +38,7 @@ REDUCTIONS = ("mean", "sum", "none")
 MAX_FLOAT32_STEPS = 1 << 13  # Longer sums can stall in float32 where gamma is small, so they are taken in float64.
 
 
+@documented
 def soft_dtw(
     x: Tensor,
     y: Tensor,
@@ -39,25 +46,41 @@ def soft_dtw(
     gamma: float = 1.0,
     window: WindowOption = None,
     divergence: bool = False,
-    x_lengths: Any = None,
-    y_lengths: Any = None,
+    x_lengths: Sequence[int] | Tensor | None = None,
+    y_lengths: Sequence[int] | Tensor | None = None,
     layout: LayoutOption = None,
 ) -> Tensor:
-    """The soft-DTW of x[i] with y[i], as a (batch,) tensor with gradients for both.
+    """The soft-DTW of x[i] with y[i], with gradients for both.
 
     Parameters
     ----------
-    x, y
-        (batch, time) or (batch, time, channels), on one device. Half precision is computed, and
-        returned, in float32. NaN in an item gives NaN in its loss.
-    gamma, window, divergence
-        As in `gpudtw.soft_dtw`.
-    x_lengths, y_lengths
-        The steps of each item that count. The rest may hold anything, and gets a gradient of 0.
-        They are read on the host, so a list or a CPU tensor spares a wait for the GPU.
+    x : Tensor
+        (batch, time) or (batch, time, channels). NaN in an item gives NaN in its loss.
+    y : Tensor
+        As many items of as many channels, on the same device.
+    x_lengths : sequence of int or None
+        The steps of each item of x that count. The rest may hold anything, and gets a gradient of 0. They are read
+        on the host, so a list or a CPU tensor spares a wait for the GPU.
+    y_lengths : sequence of int or None
+        The same for y.
+    layout : {"time_first", "channels_first"} or None
+        The order of an item's axes. None means time first, but refuses items of one step with several channels.
+
+    Returns
+    -------
+    Tensor of shape (batch,)
+        The values. Half precision is computed, and returned, in float32.
+
+    Examples
+    --------
+    >>> import torch
+    >>> x, y = torch.tensor([[0.0, 5.0]], requires_grad=True), torch.tensor([[1.0, 5.0]])
+    >>> gpudtw.torch.soft_dtw(x, y, gamma=0.01).sum().backward()
+    >>> x.grad.round().int().tolist()
+    [[-2, 0]]
     """
     x, y = _time_first(x, y, layout)
-    if not torch.compiler.is_compiling():  # otherwise the operator checks them, when it runs
+    if not torch.compiler.is_compiling():  # Otherwise the operator checks them, when it runs.
         gamma, window, divergence = _parsed(gamma, window, divergence)
     narrow = all(side.is_floating_point() and side.dtype != torch.float64 for side in (x, y))
     short = x.shape[1] <= MAX_FLOAT32_STEPS and y.shape[1] <= MAX_FLOAT32_STEPS
@@ -68,8 +91,31 @@ def soft_dtw(
     return values.float() if narrow else values
 
 
+@documented
 class SoftDTWLoss(torch.nn.Module):
-    """`soft_dtw`, reduced over the batch by "mean", "sum" or "none"."""
+    """Soft-DTW as a loss.
+
+    Parameters
+    ----------
+    reduction : {"mean", "sum", "none"}
+        How the values of a batch are combined.
+    layout : {"time_first", "channels_first"} or None
+        The order of an item's axes. None means time first, but refuses items of one step with several channels.
+
+    Attributes
+    ----------
+    gamma, window, divergence, reduction, layout : object
+        The parameters, which may be changed between calls.
+
+    Examples
+    --------
+    >>> import torch
+    >>> forecast = torch.zeros(8, 50, 3, requires_grad=True)
+    >>> loss = gpudtw.torch.SoftDTWLoss(gamma=0.1, divergence=True)(forecast, torch.ones(8, 40, 3))
+    >>> loss.backward()
+    >>> forecast.grad.shape
+    torch.Size([8, 50, 3])
+    """
 
     def __init__(
         self,
@@ -92,7 +138,33 @@ class SoftDTWLoss(torch.nn.Module):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__({"layout": None} | unnumbered(state))  # 0.1.0 had no layout.
 
-    def forward(self, x: Tensor, y: Tensor, x_lengths: Any = None, y_lengths: Any = None) -> Tensor:
+    @documented
+    def forward(
+        self,
+        x: Tensor,
+        y: Tensor,
+        x_lengths: Sequence[int] | Tensor | None = None,
+        y_lengths: Sequence[int] | Tensor | None = None,
+    ) -> Tensor:
+        """Compute the loss of a batch.
+
+        Parameters
+        ----------
+        x : Tensor
+            (batch, time) or (batch, time, channels). NaN in an item gives NaN in its loss.
+        y : Tensor
+            As many items of as many channels, on the same device.
+        x_lengths : sequence of int or None
+            The steps of each item of x that count. The rest may hold anything, and gets a gradient of 0. They are read
+            on the host, so a list or a CPU tensor spares a wait for the GPU.
+        y_lengths : sequence of int or None
+            The same for y.
+
+        Returns
+        -------
+        Tensor
+            A scalar, or with reduction="none" a value for each item.
+        """
         losses = soft_dtw(
             x,
             y,
@@ -111,7 +183,7 @@ class SoftDTWLoss(torch.nn.Module):
 
 
 def _parsed(gamma: Any, window: Any, divergence: Any) -> tuple[float, WindowOption, bool]:
-    """As plain Python values, which the operator's schema takes."""
+    """The checked options as plain Python values, which the operator's schema takes."""
     parsed = Window.parse(window)
     if window is not None:
         window = min(parsed.steps, 1 << 62) if parsed.share is None else float(parsed.share)
@@ -154,8 +226,8 @@ def _channels(side: Tensor) -> int:
 
 def _batch(side: Tensor, given: Tensor | None, window: Window, name: str) -> Batch:
     count, steps = side.shape[:2]
-    if side.is_cuda and steps > LONGEST_SERIES:
-        raise ValueError(f"On a GPU a series may have up to {LONGEST_SERIES:,} steps, but {name} has {steps:,}.")
+    if side.is_cuda and steps > MAX_GPU_STEPS:
+        raise ValueError(f"On a GPU a series may have up to {MAX_GPU_STEPS:,} steps, but {name} has {steps:,}.")
     if given is None:
         lengths, radii = np.full(count, steps), np.full(count, window.radius(steps))
     else:
@@ -175,7 +247,7 @@ def _batch(side: Tensor, given: Tensor | None, window: Window, name: str) -> Bat
 
 
 def _outputs(x: Tensor, y: Tensor, *options: Any) -> tuple[Tensor, Tensor, Tensor]:
-    """The values to be, and a zero gradient for each side. One that is not needed is empty."""
+    """Room for the values, and a zero gradient for each side. A gradient that is not needed is empty."""
     by_x, by_y = (
         side.new_zeros(side.shape) if needed else side.new_empty(0)
         for side, needed in zip((x, y), options[-2:], strict=True)
@@ -198,14 +270,14 @@ def _compute(
     gamma, band, outputs = parse_gamma(gamma), Window.parse(window), _outputs(x, y, *needs)
     if len(x) == 0:
         return outputs
-    home = Home.of(x)
-    with home.entered():
+    location = ArrayLocation.of(x)
+    with location.entered():
         left, right = _batch(x, x_lengths, band, "x"), _batch(y, y_lengths, band, "y")
         by_x, by_y = (
             view(gradient).reshape(len(x), -1, left.channels) if needed else None
             for gradient, needed in zip(outputs[1:], needs, strict=True)
         )
-        matched = Matched(backends.holding(left.values), home, gamma, torch.get_num_threads())
+        matched = Matched(_backends.holding(left.values), location, gamma, torch.get_num_threads())
         fill = matched.fill_divergence if divergence else matched.fill
         fill(left, right, view(outputs[0]), Derivatives(by_x, by_y) if any(needs) else None)
     return outputs

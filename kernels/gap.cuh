@@ -1,5 +1,5 @@
 // The gap between two intervals, each given as its high end and its negated low end.
-// See gpudtw/intervals.py.
+// See gpudtw/_pruning/intervals.py.
 #pragma once
 #include "cell.cuh"
 

@@ -1,4 +1,4 @@
-// The origin, scale and shift that z-normalise each stretch. See gpudtw/scanning.py.
+// The origin, scale and shift that z-normalise each stretch. See gpudtw/subsequence/scanning.py.
 // A warp takes the `length` stretches that share an origin, and sums outwards from it in both directions.
 #include "warp.cuh"
 

@@ -1,19 +1,20 @@
 // Which pair a group of lanes works on, and where its cost goes.
 #pragma once
+#include "diagonals.cuh"
 #include "packed.cuh"
 #include "warp.cuh"
 
-enum Layout { RECTANGLE, TRIANGLE, MATCHED, LISTED };
+enum Pairing { RECTANGLE, TRIANGLE, MATCHED, LISTED };
 
 // Every cost kernel starts with these parameters. `listed` holds (row, column) pairs for LISTED.
 // If `abandons`, a warp may give up once all its pairs are past their `cutoffs`, laid out like `costs`.
 #define JOB_PARAMETERS                                                                    \
   const T *__restrict__ x_samples, const Entry *__restrict__ x_entries,                   \
       const T *__restrict__ y_samples, const Entry *__restrict__ y_entries, int channels, \
-      T penalty, int layout, int y_count, int pair_count, const int *__restrict__ listed, \
+      T penalty, int pairing, int y_count, int pair_count, const int *__restrict__ listed, \
       int abandons, const T *__restrict__ cutoffs, T *__restrict__ costs
 #define JOB_ARGUMENTS \
-  x_samples, x_entries, y_samples, y_entries, channels, penalty, layout, y_count, pair_count, listed, cutoffs, costs
+  x_samples, x_entries, y_samples, y_entries, channels, penalty, pairing, y_count, pair_count, listed, cutoffs, costs
 
 // A warp splits into as many groups of `size` adjacent lanes as fit. Lanes left over tag along.
 struct Group {
@@ -32,9 +33,10 @@ template <typename T> struct Pair {
   int channels;
   T penalty;
 
-  // The band holds the diagonals (column - row) from lowest() to highest().
-  DEVICE int lowest() const { return -max(x.radius, y.radius) - max(0, y.length - x.length); }
-  DEVICE int highest() const { return max(x.radius, y.radius) + max(0, x.length - y.length); }
+  // Diagonals are counted from the table's last cell, which mirrors the band.
+  DEVICE Band band() const { return {y.length, x.length, max(x.radius, y.radius)}; }
+  DEVICE int lowest() const { return band().lowest; }
+  DEVICE int highest() const { return band().highest; }
 };
 
 template <typename T> struct Job {
@@ -44,18 +46,18 @@ template <typename T> struct Job {
   const Entry* y_entries;
   int channels;
   T penalty;
-  int layout, y_count, pair_count;
+  int pairing, y_count, pair_count;
   const int* listed;
   const T* cutoffs;
   T* costs;
 
   DEVICE void locate(int number, int& row, int& column) const {
     row = column = number;
-    if (layout == LISTED) row = listed[2 * number], column = listed[2 * number + 1];
-    if (layout >= MATCHED) return;
+    if (pairing == LISTED) row = listed[2 * number], column = listed[2 * number + 1];
+    if (pairing >= MATCHED) return;
     row = unsigned(number) / y_count, column = unsigned(number) % y_count;
     // A triangle folds into a rectangle: a short row fills the gap before a long one.
-    if (layout == TRIANGLE && column <= row) row = y_count - 2 - row, column = y_count - 1 - column;
+    if (pairing == TRIANGLE && column <= row) row = y_count - 2 - row, column = y_count - 1 - column;
   }
 
   // Numbers past the end repeat the last pair, so that whole warps stay together.
@@ -71,7 +73,7 @@ template <typename T> struct Job {
 
   DEVICE T cutoff(int number) const {
     number = min(number, pair_count - 1);
-    if (layout != TRIANGLE) return cutoffs[number];
+    if (pairing != TRIANGLE) return cutoffs[number];
     int row, column;
     locate(number, row, column);
     return cutoffs[row * y_count + column];
@@ -79,7 +81,7 @@ template <typename T> struct Job {
 
   DEVICE void write(int number, T cost) const {
     if (number >= pair_count) return;
-    if (layout != TRIANGLE) {
+    if (pairing != TRIANGLE) {
       costs[number] = cost;
       return;
     }

@@ -1,7 +1,7 @@
 // Many pairs: a group of lanes sweeps the strips of one pair, and keeps every cell's move.
 // The size of a group is a power of two. Unless it is held to four or five blocks, the float32 kernel puts off
 // its bits and takes twice the registers.
-#include "logs.cuh"
+#include "move_recorders.cuh"
 
 template <typename T, int COLUMNS, bool MULTICHANNEL, int VARIANT>
 __global__ void __launch_bounds__(BLOCK, sizeof(T) == 4 && !MULTICHANNEL ? (VARIANT & PENALISED ? 4 : 5) : 1)
@@ -22,7 +22,7 @@ __global__ void __launch_bounds__(BLOCK, sizeof(T) == 4 && !MULTICHANNEL ? (VARI
     const auto tiles = moves + ((long long)number * strip_count + index) * steps * group.size + group.lane;
     strip.start();
     strip.run(strip.begin, strip.end,
-              MoveLog<COLUMNS>{opaque(tiles), top_row(pair, left), real ? unsigned(steps) : 0, unsigned(group.size)});
+              MoveRecorder<COLUMNS>{opaque(tiles), top_row(pair, left), real ? unsigned(steps) : 0, unsigned(group.size)});
     if (left + width == 0 && group.last() && real) costs[number] = strip.cost();
     __syncwarp();  // the last lane's stores to the ring come before the first lane's loads
   }

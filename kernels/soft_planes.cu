@@ -8,7 +8,7 @@ __global__ void soft_planes(const T* __restrict__ values, const Entry* __restric
   const long long place = (long long)blockIdx.x * blockDim.x + threadIdx.x, series = place / span;
   if (series >= count) return;
   const int step = place % span;
-  const Entry entry = Side{entries, stride, length, radius}[series];
+  const Entry entry = SoftBatch{entries, stride, length, radius}[series];
   const T* sample = values + (entry.start + min(step, entry.length - 1)) * channels;
   for (int channel = 0; channel < channels; channel++)
     planes[(series * channels + channel) * span + step] = sample[channel];

@@ -3,7 +3,7 @@
 #include "packed.cuh"
 
 // Series of one length at even strides need no table, which spares a launch its upload.
-struct Side {
+struct SoftBatch {
   const Entry* entries;
   long long stride;
   int length, radius;  // a length of 0 stands for "see the entries"

@@ -13,12 +13,12 @@
 #define SOFT_PARAMETERS                                                                                        \
   const T *__restrict__ x_samples, const Entry *x_entries, long long x_stride, int x_length, int x_radius,     \
       int x_span, const T *__restrict__ y_samples, const Entry *y_entries, long long y_stride, int y_length,   \
-      int y_radius, int y_span, int channels, int layout, int y_count, int pair_count, T *values, T sharpness, \
+      int y_radius, int y_span, int channels, int pairing, int y_count, int pair_count, T *values, T sharpness, \
       T unit, int multiprocessors, int group_size, int seam_size, T *seams, int height, int stacks,            \
       T *borders, int first, int count
 #define SOFT_ARGUMENTS                                                                                         \
-  Job<T>{x_samples, x_entries, y_samples, y_entries, channels, 0, layout, y_count, pair_count, {}, {}, values}, \
-      Side{x_entries, x_stride, x_length, x_radius}, x_span, Side{y_entries, y_stride, y_length, y_radius},    \
+  Job<T>{x_samples, x_entries, y_samples, y_entries, channels, 0, pairing, y_count, pair_count, {}, {}, values}, \
+      SoftBatch{x_entries, x_stride, x_length, x_radius}, x_span, SoftBatch{y_entries, y_stride, y_length, y_radius},    \
       y_span, Softness<T>{sharpness, unit}, multiprocessors, group_size, seam_size, seams, height, stacks,     \
       borders, first, count
 
@@ -70,7 +70,7 @@ template <typename T, int ROWS, int COLUMNS, bool MULTICHANNEL, bool BANDED> str
   Span levels;
   T xs[ROWS], next_xs[ROWS], ys[COLUMNS], costs[ROWS][COLUMNS];
 
-  DEVICE SoftTable(Job<T> job, Side x_side, int x_span, Side y_side, int y_span, Softness<T> softness,
+  DEVICE SoftTable(Job<T> job, SoftBatch x_side, int x_span, SoftBatch y_side, int y_span, Softness<T> softness,
                    int multiprocessors, int group_size, int seam_size, T* seams, int height, int stacks,
                    T* all_borders, int first, int count)
       : job(job), softness(softness), group_size(group_size), height(height), stacks(stacks) {
@@ -82,8 +82,8 @@ template <typename T, int ROWS, int COLUMNS, bool MULTICHANNEL, bool BANDED> str
     job.locate(number = first + place, row, column);
     const Entry left = x_side[row], right = y_side[column];
     x = {job.x_samples, left, row, job.channels, x_span}, y = {job.y_samples, right, column, job.channels, y_span};
-    lowest = -max(left.radius, right.radius) - max(0, x.length - y.length);
-    highest = max(left.radius, right.radius) + max(0, y.length - x.length);
+    const Band band(x.length, y.length, max(left.radius, right.radius));
+    lowest = band.lowest, highest = band.highest;
     stack_count = group < per_block && own < count ? (y.length + COLUMNS - 1) / COLUMNS : 0;
     seam = reinterpret_cast<Message*>(opaque(seams + place * seam_size * (ROWS + 1)));
     borders = opaque(all_borders + place * height * stacks * Cells::SIZE);

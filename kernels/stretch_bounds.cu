@@ -1,4 +1,4 @@
-// Adds one pass of a lower bound to each stretch, until it is past the cutoff. See gpudtw/scanning.py.
+// Adds one pass of a lower bound to each stretch, until it is past the cutoff. See gpudtw/subsequence/scanning.py.
 // A thread takes a stretch. Neighbours read adjacent samples, and tend to stop together.
 #include "gap.cuh"
 

@@ -34,8 +34,8 @@ template <typename T, int COLUMNS> struct Front {
   T above[COLUMNS], edge[ROWS], corner;
 };
 
-// A log picks each cell's best neighbour and sees its cost, and after a step the first lane's row. See logs.cuh.
-struct NoLog {
+// A recorder picks each cell's best neighbour and sees its cost, and after a step the first lane's row. See move_recorders.cuh.
+struct NoRecorder {
   template <int VARIANT, typename T> DEVICE T best(int, int, T diagonal, T up, T left, T penalty) {
     return cheapest<VARIANT>(diagonal, up, left, penalty);
   }
@@ -95,7 +95,7 @@ template <typename T, int COLUMNS, bool MULTICHANNEL, bool BANDED, int VARIANT> 
     if (first_lane_row < ring_end) next_edge = ring[first_lane_row];
   }
 
-  template <bool MASKED, typename Log> DEVICE void step(int first_lane_row, Log& log) {
+  template <bool MASKED, typename Recorder> DEVICE void step(int first_lane_row, Recorder& recorder) {
     const int row = first_lane_row - group.lane * ROWS;
     const Run<T, ROWS> x = next_x;
     Run<T, ROWS> lefts = next_edge;
@@ -114,19 +114,19 @@ template <typename T, int COLUMNS, bool MULTICHANNEL, bool BANDED, int VARIANT> 
       T left = lefts.at[r], diagonal = front.corner;
       front.corner = left;
       UNROLL for (int c = 0; c < COLUMNS; c++) {
-        const T up = front.above[c], best = log.template best<VARIANT>(r, c, diagonal, up, left, pair.penalty);
+        const T up = front.above[c], best = recorder.template best<VARIANT>(r, c, diagonal, up, left, pair.penalty);
         left = MULTICHANNEL ? cost[r][c] + best : add_cost<VARIANT>(x.at[r] - y[c], best);
         if (MASKED && offset + (c - r) > width) left = infinity<T>();
-        log.cell(r, c, left);
+        recorder.cell(r, c, left);
         front.above[c] = left, diagonal = up;
       }
       rights.at[r] = front.edge[r] = left;
     }
     if (hands_on) ring[row] = rights;
-    log.step(first_lane_row);
+    recorder.step(first_lane_row);
   }
 
-  template <typename Log = NoLog> DEVICE void run(int row, int stop, Log log = {}) {
+  template <typename Recorder = NoRecorder> DEVICE void run(int row, int stop, Recorder recorder = {}) {
     fetch(row);
     ROLLED while (row < stop) {
       const bool free = !BANDED || (free_begin <= row && row < free_end);
@@ -134,9 +134,9 @@ template <typename T, int COLUMNS, bool MULTICHANNEL, bool BANDED, int VARIANT> 
       if (free) {
         // More would outgrow the instruction cache, and with float64 it adds moves.
 #pragma unroll (sizeof(T) == 4 && !MULTICHANNEL ? 2 : 1)
-        for (; row < until; row += ROWS) step<false>(row, log);
+        for (; row < until; row += ROWS) step<false>(row, recorder);
       } else {
-        ROLLED for (; row < until; row += ROWS) step<true>(row, log);
+        ROLLED for (; row < until; row += ROWS) step<true>(row, recorder);
       }
     }
   }
@@ -152,12 +152,12 @@ template <typename T, int COLUMNS, bool MULTICHANNEL, bool BANDED, int VARIANT> 
   }
 
   // Runs `height` rows from `row`, with the front kept in `saved` between launches. True if the strip ends.
-  template <typename Log = NoLog>
-  DEVICE bool resume(long long row, int height, Front<T, COLUMNS>& saved, Log log = {}) {
+  template <typename Recorder = NoRecorder>
+  DEVICE bool resume(long long row, int height, Front<T, COLUMNS>& saved, Recorder recorder = {}) {
     if (row + height <= begin || row >= end) return false;
     if (row <= begin) start();
     else front = saved;
-    run(max(int(row), begin), min(int(row) + height, end), log);
+    run(max(int(row), begin), min(int(row) + height, end), recorder);
     if (row + height < end) saved = front;
     return row + height >= end;
   }

@@ -1,6 +1,6 @@
 // Follows the moves of a panel back from its right edge, a thread a pair, and writes the crossings
 // of backends/protocol.py. A path waits for memory once a tile, and passes a row's level run at once.
-#include "logs.cuh"
+#include "move_recorders.cuh"
 
 template <typename T, int COLUMNS>
 __global__ void trace(OWNED_PARAMETERS, int group_size, int panel_left, int strip_count,

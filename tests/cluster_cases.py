@@ -5,7 +5,9 @@ import time
 import numpy as np
 import pytest
 
-from gpudtw.cluster import blocks, recordings, tiling, windows
+from gpudtw._distributed import blocks, tiling
+from gpudtw.neighbors import window_tasks
+from gpudtw.subsequence import search_tasks
 from tests.samples import stack, walks
 
 X, Y = stack(37, 24), stack(21, 24, seed=1)
@@ -36,11 +38,11 @@ CASES = {
 
 def cut_finely(monkeypatch, tiles=16):
     """Several tiles and shards from small inputs. Only the caller cuts, so workers need no patch."""
-    monkeypatch.setattr(tiling, "LEAST_CELLS", 1)
+    monkeypatch.setattr(tiling, "MIN_CELLS", 1)
     monkeypatch.setattr(tiling, "TILES", tiles)
     monkeypatch.setattr(blocks, "SHARD_BYTES", 4000)
-    monkeypatch.setattr(windows, "LEAST_ROWS", 10)
-    monkeypatch.setattr(recordings, "LEAST_VALUES", 500)
+    monkeypatch.setattr(window_tasks, "MIN_ROWS", 10)
+    monkeypatch.setattr(search_tasks, "MIN_VALUES", 500)
 
 
 @pytest.fixture(autouse=True)

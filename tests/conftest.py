@@ -5,21 +5,20 @@ from functools import cache
 import pytest
 from hypothesis import HealthCheck, settings
 
-from gpudtw import gpu_library
-from gpudtw.backends.cuda import probe
+from gpudtw._backends.cuda import probe
+from gpudtw._core import gpu_library
 
-settings.register_profile(
-    "seeded",
-    derandomize=True,
-    database=None,
-    deadline=None,
-    max_examples=30,
-    suppress_health_check=[
+LENIENT = {
+    "deadline": None,
+    "suppress_health_check": [
         HealthCheck.function_scoped_fixture,
         HealthCheck.too_slow,
         HealthCheck.differing_executors,
     ],
-)
+}
+settings.register_profile("seeded", derandomize=True, database=None, max_examples=30, **LENIENT)
+# `make test-explore` draws new examples on every run, and remembers those that fail.
+settings.register_profile("explore", derandomize=False, max_examples=300, print_blob=True, **LENIENT)
 settings.load_profile("seeded")
 
 REAL = pytest.param("cuda", marks=pytest.mark.cuda)

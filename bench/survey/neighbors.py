@@ -11,14 +11,7 @@ import gpudtw
 from bench import peers
 from bench.peers import Calls, matrices, then, together
 from bench.survey.bounds import RADIUS_10
-from bench.survey.distances import (
-    LONG_AMONG_SHORT,
-    MANY_BY_ONE,
-    NARROW_MATRIX,
-    ODD_MATRIX,
-    RADIUS_1,
-    WIDE_MATRIX,
-)
+from bench.survey.distances import LONG_AMONG_SHORT, MANY_BY_ONE, NARROW_MATRIX, ODD_MATRIX, RADIUS_1, WIDE_MATRIX
 from bench.survey.row import Row
 from bench.workloads import (
     labelled,
@@ -28,7 +21,7 @@ from bench.workloads import (
     queries_and_candidates,
     train_and_queries,
 )
-from gpudtw.window import Window
+from gpudtw.measures.window import Window
 
 
 def nearest(X: Any, Y: Any = None, k: int = 1, window: int | None = None) -> Calls:

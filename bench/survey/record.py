@@ -12,7 +12,7 @@ import gpudtw
 from bench.peers import PEERS
 from bench.survey.catalogue import ROWS
 from bench.survey.timing import Timing
-from gpudtw.backends.cpu.vectors import REGISTER_BITS
+from gpudtw._backends.cpu.vectors import REGISTER_BITS
 
 FILE = Path(__file__).parents[1] / "results" / "cpu.json"
 LIBRARIES = [*PEERS, "numba", "numpy", "scipy", "pandas", "torch"]

@@ -7,9 +7,9 @@ import numpy as np
 import typer
 
 import gpudtw
+from gpudtw._inputs.reading import read_collection
 from gpudtw.cli import flags, inputs, saving
 from gpudtw.cli.saving import PICTURES
-from gpudtw.reading import read_collection
 
 
 def align(

@@ -8,10 +8,10 @@ from typing import Annotated
 import typer
 
 from gpudtw import __version__
+from gpudtw._core.messages import error_text
 from gpudtw.cli import alignment, averages, classification, demo, distances, doctor, subsequence
 from gpudtw.cli.flags import with_groups
 from gpudtw.cli.output import note
-from gpudtw.messages import error_text
 
 app = typer.Typer(
     add_completion=False,
@@ -60,7 +60,7 @@ def run(arguments: list[str] | None) -> None:
     except (typer.Abort, KeyboardInterrupt):
         status = 130
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the exit would flush again
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Otherwise the exit would flush again.
         status = 141
     except usage_error as error:  # type: ignore[misc]
         status = _refuse(error.format_message())

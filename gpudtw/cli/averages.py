@@ -7,23 +7,23 @@ import numpy as np
 import typer
 
 import gpudtw
-from gpudtw import synthesis
-from gpudtw.arrays import Home
-from gpudtw.centroids import Effort, k_means
+from gpudtw._core.location import ArrayLocation
+from gpudtw._core.messages import counted, warn
+from gpudtw._inputs.options import Options
+from gpudtw._inputs.reading import read_collection
+from gpudtw.averaging import synthesis
 from gpudtw.cli import flags, inputs, saving
 from gpudtw.cli.inputs import is_binary
 from gpudtw.cli.output import print_json, printable
 from gpudtw.cli.saving import PICTURES, SERIES
-from gpudtw.messages import counted, warn
-from gpudtw.options import Options
-from gpudtw.reading import read_collection
+from gpudtw.clustering.centroids import Effort, k_means
 
-Collection = Annotated[Path, typer.Argument(metavar="X", help="A file of series.")]
+SeriesFile = Annotated[Path, typer.Argument(metavar="X", help="A file of series.")]
 Seed = Annotated[int, typer.Option(min=0, help="Of the random choices.")]
 
 
 def average(
-    x: Collection,
+    x: SeriesFile,
     weights: Annotated[Path | None, typer.Option(help="A file with a weight for each series.")] = None,
     max_iter: Annotated[int, typer.Option(min=0, help="The most iterations.")] = 30,
     seed: Seed = 0,
@@ -49,7 +49,7 @@ def average(
 
 
 def cluster(
-    x: Collection,
+    x: SeriesFile,
     k: Annotated[int, typer.Option("-k", "--clusters", min=1, help="How many clusters.")],
     gamma: Annotated[float | None, typer.Option(help="Use soft-DTW with this smoothing.")] = None,
     starts: Annotated[int, typer.Option(min=1, help="Keep the best of so many runs.")] = 1,
@@ -71,7 +71,7 @@ def cluster(
         raise ValueError(f"-o and --centers both name {output}.")
     X = reader.collection(x)[0]
     saving.check_series_fit(centers, X)
-    job = read_collection(X, "X", "time_first"), k, Effort(), Options.parse(options), Home()
+    job = read_collection(X, "X", "time_first"), k, Effort(), Options.parse(options), ArrayLocation()
     found = k_means(*job, gamma=gamma, n_init=starts, random_state=seed)
     if found.warning:
         warn(found.warning)

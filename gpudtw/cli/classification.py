@@ -7,10 +7,10 @@ import numpy as np
 import typer
 
 import gpudtw
+from gpudtw._distributed.dispatch import connected
+from gpudtw._inputs.labels import Labels
 from gpudtw.cli import flags, inputs, saving
 from gpudtw.cli.output import note, print_json, spreadsheet_text
-from gpudtw.cluster.dispatch import connected
-from gpudtw.labels import Labels
 
 METHODS = "knn", "adaptive", "centroid"
 Neighbors = Annotated[int, typer.Option("-k", "--neighbors", min=1, help="How many neighbours vote.")]

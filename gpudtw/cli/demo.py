@@ -8,8 +8,9 @@ import numpy as np
 import typer
 
 import gpudtw
-from gpudtw import backends, results
-from gpudtw.arrays import Home
+from gpudtw import _backends
+from gpudtw._core.location import ArrayLocation
+from gpudtw._inputs import results
 from gpudtw.cli import flags
 from gpudtw.cli.output import print_json
 from gpudtw.datasets import cylinder_bell_funnel
@@ -29,11 +30,11 @@ def demo(
 ) -> None:
     """Time a distance matrix of generated series."""
     options = execution.options()
-    options["device"], name = backends.best_device(options["device"])
+    options["device"], name = _backends.best_device(options["device"])
     count = series or (3000 if options["device"] == "cpu" else 20_000)
-    results.require_room(Home(), (count, count), np.dtype(options["dtype"]), "Lower --series.")
+    results.require_room(ArrayLocation(), (count, count), np.dtype(options["dtype"]), "Lower --series.")
     X, y = cylinder_bell_funnel(count, LENGTH)
-    gpudtw.pairwise(X[: 200 + count // 10], **options)  # compiles the kernels
+    gpudtw.pairwise(X[: 200 + count // 10], **options)  # This compiles the kernels.
     start = time.perf_counter()
     distances = gpudtw.pairwise(X, **options)
     seconds = time.perf_counter() - start

@@ -8,9 +8,9 @@ import numpy as np
 import typer
 
 import gpudtw
+from gpudtw._distributed.dispatch import connected
 from gpudtw.cli import flags, inputs, saving
 from gpudtw.cli.output import print_json, printable
-from gpudtw.cluster.dispatch import connected
 from gpudtw.files import result_file, write_csv
 
 

@@ -8,10 +8,11 @@ import numpy as np
 import typer
 
 import gpudtw
-from gpudtw import backends, gpu_library
+from gpudtw import _backends
+from gpudtw._core import gpu_library
+from gpudtw._inputs.options import Options
 from gpudtw.cli import flags
 from gpudtw.cli.output import print_json, printable
-from gpudtw.options import Options
 
 PACKAGES = ("numpy", "numba", "llvmlite", "scikit-learn", "cupy-cuda12x", "cupy-cuda13x", "cupy", "torch")
 
@@ -32,7 +33,7 @@ def doctor(
         versions["CUDA of the driver"] = (
             f"{runtime.driverGetVersion() // 1000}.{runtime.driverGetVersion() % 1000 // 10}"
         )
-    except Exception:  # examining "cuda" below names the cause
+    except Exception:  # Examining "cuda" below names the cause.
         gpus = []
     wanted = {"auto": "cpu", "cuda": gpus[0] if gpus else "cuda"}.get(device, device)
     reports = {name: _examine(name) for name in dict.fromkeys(["cpu", *(gpus or ["cuda"]), wanted])}
@@ -59,4 +60,4 @@ def _examine(device: str) -> dict[str, Any]:
         advice = " Try: pip install --upgrade numba" if device == "cpu" else ""
         return {"works": False, "detail": f"{error}{advice}"}
     threads = f", {Options.parse({}).threads()} threads" if device == "cpu" else ""
-    return {"works": True, "detail": backends.best_device(device)[1] + threads}
+    return {"works": True, "detail": _backends.best_device(device)[1] + threads}

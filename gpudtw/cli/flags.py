@@ -10,8 +10,8 @@ from typing import Annotated, Any, ClassVar
 
 import typer
 
-from gpudtw.messages import flag_of
-from gpudtw.options import DistanceOptions, Option, Options, RunOptions, SearchOptions, declarations
+from gpudtw._core.messages import flag_of
+from gpudtw._inputs.options import DistanceOptions, Option, Options, RunOptions, SearchOptions, declarations
 
 Train = Annotated[Path, typer.Argument(metavar="TRAIN", help="A file of labelled series.")]
 Output = Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="A .npy or .csv file.")]
@@ -29,7 +29,7 @@ class FlagGroup:
 
 
 class SharedFlags(FlagGroup):
-    """A flag for each option of a group that gpudtw/options.py declares."""
+    """A flag for each option of a group that gpudtw/_inputs/options.py declares."""
 
     group: ClassVar[type]
     overrides: ClassVar[Mapping[str, dict[str, Any]]] = {}  # of the declarations

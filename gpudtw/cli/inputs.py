@@ -8,13 +8,13 @@ import numpy as np
 import typer
 
 import gpudtw
+from gpudtw._core.messages import counted
+from gpudtw._inputs.options import ArrayOptions, declarations, parse_layout
+from gpudtw._inputs.reading import read_collection, refuse_swapped
 from gpudtw.cli.flags import FlagGroup
 from gpudtw.cli.output import note
 from gpudtw.files import LABEL_OPTIONS, load_recording
-from gpudtw.interpolation import fill_gaps
-from gpudtw.messages import counted
-from gpudtw.options import ArrayOptions, declarations, parse_layout
-from gpudtw.reading import read_collection, refuse_swapped
+from gpudtw.preprocessing.interpolation import fill_gaps
 
 
 def is_binary(path: Path | None) -> bool:

@@ -15,7 +15,7 @@ PICTURES, TABLES, SERIES = (".png", ".pdf", ".svg"), (".npy", ".csv"), (".npy", 
 
 
 def check_target(path: Path | None, inputs: Iterable[Path], endings: tuple[str, ...] = TABLES) -> None:
-    """Before any work is done."""
+    """Refuse an output path that cannot be written or would replace an input, before any work is done."""
     if path is None:
         return
     check_writable(path, endings)
@@ -36,7 +36,7 @@ def save_picture(path: Path | None, draw: Callable[[Any], Any]) -> None:
     from matplotlib import pyplot
 
     if not pyplot.get_fignums():
-        pyplot.switch_backend("agg")  # no display is needed, so none is looked for
+        pyplot.switch_backend("agg")  # No display is needed, so none is looked for.
     figure = np.ravel(draw(pyplot))[0].figure
     try:
         with whole_file(path, PICTURES) as temporary:
@@ -72,7 +72,7 @@ def check_series_fit(path: Path | None, X: Any) -> None:
 
 
 def save_series(path: Path, X: Any, layout: str | None, y: np.ndarray | None = None) -> None:
-    """As `gpudtw.load` reads them, with NaN after the end of a shorter one. A .npy file holds no labels."""
+    """Save series as `gpudtw.load` reads them, with NaN after the end of a shorter one. A .npy file holds no labels."""
     stack = np.full((len(X), max(map(len, X)), *X[0].shape[1:]), np.nan, X[0].dtype)
     for row, series in zip(stack, X, strict=True):
         row[: len(series)] = series

@@ -9,4 +9,4 @@ OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 def prepare_process() -> None:
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)  # or the exit takes every module apart
+    atexit.register(gc.freeze)  # Otherwise the exit takes every module apart.

@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 import gpudtw
+from gpudtw._distributed.dispatch import connected
 from gpudtw.cli import flags, inputs, saving
 from gpudtw.cli.output import print_json
-from gpudtw.cluster.dispatch import connected
 
 
 def search(

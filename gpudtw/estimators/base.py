@@ -9,15 +9,16 @@ from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from gpudtw import migration
-from gpudtw.arrays import Home, detached, to_host
-from gpudtw.labels import Labels, as_array
-from gpudtw.normalization import znormalize
-from gpudtw.options import DistanceOptions, LayoutOption, declarations, parse_layout
-from gpudtw.parameters import parse_flag
-from gpudtw.public import is_numbered, numbered, unnumbered
-from gpudtw.reading import LAYOUT_ADVICE, read_collection
-from gpudtw.series import Collection
+from gpudtw._core import migration
+from gpudtw._core.arrays import detached, to_host
+from gpudtw._core.location import ArrayLocation
+from gpudtw._core.public import is_numbered, numbered, unnumbered
+from gpudtw._inputs.collection import Collection
+from gpudtw._inputs.labels import Labels, as_array
+from gpudtw._inputs.options import DistanceOptions, LayoutOption, declarations, parse_layout
+from gpudtw._inputs.parameters import parse_flag
+from gpudtw._inputs.reading import LAYOUT_ADVICE, read_collection
+from gpudtw.preprocessing.normalization import znormalize
 
 Fit = TypeVar("Fit", bound=Callable[..., Any])
 
@@ -48,7 +49,7 @@ class SeriesEstimator(BaseEstimator):
             setattr(self, name, given.get(name, option.default))
 
     def _options(self, group: type | None = None) -> dict[str, Any]:
-        """As keywords for a call on series whose layout `_prepared` has settled."""
+        """The shared options, as keywords for a call on series whose layout `_prepared` has settled."""
         options = {name: getattr(self, name) for name in declarations(group or self._option_group)}
         return options | {"layout": self.layout or "time_first"}
 
@@ -61,7 +62,7 @@ class SeriesEstimator(BaseEstimator):
         if issparse(X):
             raise TypeError(f"Sparse input is not supported; convert it with {name}.toarray().")
         X, layout = detached(X), parse_layout(self.layout)
-        with Home.of(X).entered():
+        with ArrayLocation.of(X).entered():
             collection = read_collection(X, name, layout)
             if parse_flag("normalize", self.normalize):
                 X = znormalize(X, layout=layout)
@@ -72,7 +73,7 @@ class SeriesEstimator(BaseEstimator):
         """A copy on the host, so that the model pickles anywhere and later edits to X do not reach it."""
         X, x = self._prepared(X)
         self.n_features_in_, self.n_channels_ = x.longest, x.channels
-        with Home.of(X).entered():
+        with ArrayLocation.of(X).entered():
             if not isinstance(x.source, list):
                 return np.array(x.in_callers_layout(to_host(x.source)), order="C")
             series = [np.array(x.in_callers_layout(to_host(x.series(index)))) for index in range(len(x))]

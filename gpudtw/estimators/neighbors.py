@@ -1,19 +1,26 @@
 """Classification and regression by the nearest training series."""
 
-from typing import Any, Self, Unpack
+from __future__ import annotations
+
+from typing import Any, Literal, Self, Unpack
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin, RegressorMixin
 
-from gpudtw.arrays import Home, refuse_gradients, to_numpy
+from gpudtw._core.arrays import refuse_gradients, to_numpy
+from gpudtw._core.hints import ResultArray, SeriesCollection
+from gpudtw._core.location import ArrayLocation
+from gpudtw._inputs.docstrings import documented
+from gpudtw._inputs.labels import Labels, as_array
+from gpudtw._inputs.options import Options, WindowlessOptions
+from gpudtw._inputs.parameters import parse_count, parse_flag
+from gpudtw._inputs.signatures import public_class, with_options
+from gpudtw._inputs.units import read_both
 from gpudtw.estimators.base import SeriesEstimator, all_or_nothing, class_labels, targets
-from gpudtw.evaluation import best_window
-from gpudtw.labels import Labels, as_array
-from gpudtw.neighbors import Neighbors, kneighbors
-from gpudtw.options import Options, WindowlessOptions
-from gpudtw.parameters import parse_count, parse_flag
-from gpudtw.signatures import public_class, with_options
-from gpudtw.units import read_both
+from gpudtw.measures.window import WindowOption
+from gpudtw.neighbors.api import Neighbors, kneighbors
+from gpudtw.neighbors.evaluation import best_window
 
 
 class _Neighbors(SeriesEstimator):
@@ -24,7 +31,7 @@ class _Neighbors(SeriesEstimator):
         self,
         n_neighbors: int = 1,
         *,
-        window: Any = None,
+        window: WindowOption | Literal["auto"] = None,
         weights: str = "uniform",
         normalize: bool = False,
         rotations: bool = False,
@@ -34,8 +41,21 @@ class _Neighbors(SeriesEstimator):
         self.rotations = rotations
         self._store_options(options)
 
+    @documented
     @all_or_nothing
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: SeriesCollection, y: ArrayLike) -> Self:
+        """Keep a copy of the training series, and learn the window if asked to.
+
+        Parameters
+        ----------
+        y : array-like
+            The class or the target of each series.
+
+        Returns
+        -------
+        self
+            The fitted estimator. If the fit fails, it stays as it was.
+        """
         k, learning = (
             parse_count("n_neighbors", self.n_neighbors),
             isinstance(self.window, str) and self.window == "auto",
@@ -49,10 +69,10 @@ class _Neighbors(SeriesEstimator):
         if k > (count := len(series)):
             raise ValueError(f"{k} neighbours were asked for, but X holds {count} series (n_samples = {count}).")
         self._read_targets(y, count)
-        self.window_ = self.window
+        self.window_: Any = self.window
         if learning:
             self.window_ = best_window(
-                read_both(series, None, options)[0], None, k, options, Home(), self._losses
+                read_both(series, None, options)[0], None, k, options, ArrayLocation(), self._losses
             ).window
         self.series_ = series
         return self
@@ -60,8 +80,26 @@ class _Neighbors(SeriesEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "series_")
 
-    def kneighbors(self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True) -> Any:
-        """As `gpudtw.kneighbors` against the training series. Without X, each of those is left out in turn."""
+    @documented
+    def kneighbors(
+        self, X: SeriesCollection | None = None, n_neighbors: int | None = None, return_distance: bool = True
+    ) -> Neighbors | ResultArray:
+        """Find the nearest training series.
+
+        Parameters
+        ----------
+        X : array-like or None
+            A collection. None takes the training series, and leaves each out in turn.
+        n_neighbors : int or None
+            How many each series gets. None takes the estimator's own number.
+        return_distance : bool
+            Whether to return the distances too.
+
+        Returns
+        -------
+        Neighbors or array
+            The distances and the indices, or only the indices.
+        """
         refuse_gradients(X)
         found = self._search(X, self.n_neighbors if n_neighbors is None else n_neighbors)
         return found if return_distance else found.indices
@@ -90,10 +128,37 @@ class _Neighbors(SeriesEstimator):
 
 @public_class
 class KNeighborsClassifier(ClassifierMixin, _Neighbors):
-    """The vote of the `n_neighbors` nearest training series. A tie goes to the first of `classes_`.
+    """Classify series by the vote of their nearest training series. A tie goes to the first of `classes_`.
 
-    `window="auto"` learns `window_` by leave-one-out. `weights` is "uniform" or "distance" (inverse).
-    `normalize` z-normalises every series first. The other parameters are those of `gpudtw.kneighbors`.
+    Parameters
+    ----------
+    n_neighbors : int
+        How many of the nearest training series count.
+    window : int, float, "auto" or None
+        The Sakoe-Chiba band: None for no band, an int for its radius, or a float for a share of the length. "auto"
+        learns the radius with the least error by leave-one-out.
+    weights : {"uniform", "distance"}
+        Whether the neighbours count alike, or by their inverse distances.
+
+    Attributes
+    ----------
+    classes_ : array
+        The classes, sorted.
+    window_ : int, float or None
+        The window in use.
+    series_ : array or list of arrays
+        A copy of the training series, on the host.
+    n_features_in_ : int
+        The length of the longest training series.
+    n_channels_ : int
+        The number of channels, which later series must have too.
+
+    Examples
+    --------
+    >>> X, y = [[0, 1, 0, 0], [0, 0, 1, 0], [0, 2, 0, 0], [0, 0, 2, 0]], ["low", "low", "high", "high"]
+    >>> model = gpudtw.KNeighborsClassifier(window="auto").fit(X, y)
+    >>> model.window_, model.predict([[0, 0, 0, 2.2, 0]]).tolist()
+    (1, ['high'])
     """
 
     def _read_targets(self, y: Any, count: int) -> None:
@@ -107,20 +172,63 @@ class KNeighborsClassifier(ClassifierMixin, _Neighbors):
     def _losses(self, rows: slice, distances: np.ndarray, indices: np.ndarray) -> np.ndarray:
         return self._labels.winners(indices, self._weights(distances)) != self._labels.codes[rows]
 
-    def predict(self, X: Any) -> np.ndarray:
+    @documented
+    def predict(self, X: SeriesCollection) -> np.ndarray:
+        """Classify series.
+
+        Returns
+        -------
+        array of shape (len(X),)
+            The class of each series.
+        """
         voters = self._voters(X)
         return self.classes_[self._labels.winners(*voters)]
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    @documented
+    def predict_proba(self, X: SeriesCollection) -> np.ndarray:
+        """Give each class's share of the votes.
+
+        Returns
+        -------
+        array of shape (len(X), len(classes_))
+            The shares.
+        """
         voters = self._voters(X)
         return self._labels.shares(*voters)
 
 
 @public_class
 class KNeighborsRegressor(RegressorMixin, _Neighbors):
-    """The mean target of the nearest training series. The parameters are those of `KNeighborsClassifier`.
+    """Predict a number as the mean target of the nearest training series.
 
-    `window="auto"` minimises the squared leave-one-out error.
+    Parameters
+    ----------
+    n_neighbors : int
+        How many of the nearest training series count.
+    window : int, float, "auto" or None
+        The Sakoe-Chiba band: None for no band, an int for its radius, or a float for a share of the length. "auto"
+        learns the radius with the least squared error by leave-one-out.
+    weights : {"uniform", "distance"}
+        Whether the neighbours count alike, or by their inverse distances.
+
+    Attributes
+    ----------
+    targets_ : array
+        The target of each training series.
+    window_ : int, float or None
+        The window in use.
+    series_ : array or list of arrays
+        A copy of the training series, on the host.
+    n_features_in_ : int
+        The length of the longest training series.
+    n_channels_ : int
+        The number of channels, which later series must have too.
+
+    Examples
+    --------
+    >>> model = gpudtw.KNeighborsRegressor(2).fit([[0, 1, 0], [0, 2, 0], [0, 9, 0]], [10, 20, 90])
+    >>> model.predict([[0, 0, 1.4, 0]])
+    array([15.])
     """
 
     def _read_targets(self, y: Any, count: int) -> None:
@@ -137,6 +245,14 @@ class KNeighborsRegressor(RegressorMixin, _Neighbors):
     def _losses(self, rows: slice, distances: np.ndarray, indices: np.ndarray) -> np.ndarray:
         return (np.average(self.targets_[indices], 1, self._weights(distances)) - self.targets_[rows]) ** 2
 
-    def predict(self, X: Any) -> np.ndarray:
+    @documented
+    def predict(self, X: SeriesCollection) -> np.ndarray:
+        """Predict the targets of series.
+
+        Returns
+        -------
+        array of shape (len(X),)
+            The predictions.
+        """
         indices, weights = self._voters(X)
         return np.average(self.targets_[indices], 1, weights)

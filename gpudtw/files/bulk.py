@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpudtw._core.jit import inlined, kernel
 from gpudtw.files.columns import Roles
 from gpudtw.files.dataset import NO_LABEL
-from gpudtw.files.layout import Layout
+from gpudtw.files.table_format import TableFormat
 from gpudtw.files.text import GAPS
-from gpudtw.jit import inlined, kernel
 
 SAMPLE, LABEL, DROPPED = range(3)
 GAVE_UP = -1
@@ -31,7 +31,7 @@ class Block(NamedTuple):
     labels: list[str]
 
 
-def scan_block(lines: bytes, layout: Layout, roles: Roles) -> Block | None:
+def scan_block(lines: bytes, layout: TableFormat, roles: Roles) -> Block | None:
     """The rows in text that ends with a newline, or None if a line needs a closer look."""
     # The last entry is the role of each row's last cell.
     by_column = np.full(max(roles.aside, default=0) + 3, SAMPLE)
@@ -40,7 +40,7 @@ def scan_block(lines: bytes, layout: Layout, roles: Roles) -> Block | None:
         by_column[roles.label] = LABEL
     text, marks = np.frombuffer(lines, np.uint8), (ord(layout.delimiter or " "), ord(layout.decimal))
     samples, lengths, labels = np.empty(len(text)), np.empty(len(text), np.int32), np.empty_like(text)
-    stored, rows, label_bytes = _scan(text, *marks, by_column, layout.most_cells, _GAP_WORDS, samples, lengths, labels)
+    stored, rows, label_bytes = _scan(text, *marks, by_column, layout.max_cells, _GAP_WORDS, samples, lengths, labels)
     cells = labels[:label_bytes].tobytes().decode().split("\n")[:-1]
     lacks_label = roles.label is not None and (len(cells) != rows or NO_LABEL & set(map(str.strip, set(cells))))
     return None if rows == GAVE_UP or lacks_label else Block(samples[:stored], lengths[:rows], cells)
@@ -52,7 +52,7 @@ def _scan(
     delimiter: int,
     decimal: int,
     roles: np.ndarray,
-    most_cells: int,
+    max_cells: int,
     gap_words: np.ndarray,
     samples: np.ndarray,
     lengths: np.ndarray,
@@ -79,7 +79,7 @@ def _scan(
                 return 0, GAVE_UP, 0
             while end > start and _byte(text, end - 1) == SPACE:
                 end -= 1
-            if is_quoted and end == start and roles[-1] != SAMPLE:  # it hides which cell is the last filled one
+            if is_quoted and end == start and roles[-1] != SAMPLE:  # An empty cell hides which one is the last filled.
                 return 0, GAVE_UP, 0
             role = roles[min(column, len(roles) - 2)]
             if roles[-1] != SAMPLE and end > start and _ends_row(text, at, delimiter):
@@ -103,7 +103,7 @@ def _scan(
             at += 1
             if _byte(text, at - 1) == NEWLINE:
                 break
-        if cells > most_cells:
+        if cells > max_cells:
             return 0, GAVE_UP, 0
         if cells:
             if kept == first:
@@ -161,7 +161,7 @@ def _number(text: np.ndarray, at: int, decimal: int) -> tuple[float, int]:
         if 0 <= digit <= 9:
             if leading < 10**17:
                 leading = 10 * leading + digit
-            else:  # digits that an int64 cannot hold become a fraction of its last one
+            else:  # Digits that an int64 cannot hold become a fraction of its last one.
                 place *= 0.1
                 rest, exponent = rest + digit * place, exponent + 1
         elif digit == decimal - ZERO and point < 0:

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from gpudtw.files.dataset import Collection, column, is_whole, set_labels
+from gpudtw._core.messages import joined
+from gpudtw.files.dataset import SeriesArrays, column, is_whole, set_labels
 from gpudtw.files.text import GAPS, plain_numbers, quoted, to_number
-from gpudtw.messages import joined
 
 LABEL_NAMES = frozenset({"label", "labels", "class", "classes", "class_label", "classval", "target"})
 ROW_NAMES = frozenset({"", "unnamed: 0", "index", "idx", "id", "row", "series_id"})
@@ -100,13 +100,13 @@ def _mostly(votes: list[bool]) -> bool:
     return 2 * sum(votes) > len(votes)
 
 
-def starts_with_row_numbers(X: Collection) -> bool:
+def starts_with_row_numbers(X: SeriesArrays) -> bool:
     """Whether the first column is pandas' default index, and the samples do not simply count up too."""
     counts_up = len(X) > 2 and X[1][0] == 1 and X[2][0] == 2 and np.array_equal(column(X, 0), np.arange(len(X)))
     return counts_up and not np.all(np.diff(column(X[:100], -1)) == 1)
 
 
-def first_column_role(X: Collection, path: Path, names: list[str]) -> str:
+def first_column_role(X: SeriesArrays, path: Path, names: list[str]) -> str:
     """Tell from the values whether an undeclared first column is a "label", an "index" or a "sample"."""
     if len(X[0]) < 2 and max(map(len, X[:100])) < 2:
         return "sample"
@@ -138,9 +138,9 @@ def first_column_role(X: Collection, path: Path, names: list[str]) -> str:
     )
 
 
-def refuse_labels_in_last_column(X: Collection, names: list[str]) -> None:
+def refuse_labels_in_last_column(X: SeriesArrays, names: list[str]) -> None:
     _refuse_odd_name(names, -1)
-    if not is_whole(column(X[:100], -1)):  # which spares most tables a pass over every row
+    if not is_whole(column(X[:100], -1)):  # This spares most tables a pass over every row.
         return
     last = column(X, -1)
     if len(X[0]) > 2 and is_whole(last) and any(_contrast(last, X, slice(0, -1))) and _distinct(last) > 1:
@@ -168,7 +168,7 @@ def _refuse_odd_name(names: list[str], position: int) -> None:
         )
 
 
-def _contrast(values: np.ndarray, X: Collection, others: slice) -> tuple[bool, bool]:
+def _contrast(values: np.ndarray, X: SeriesArrays, others: slice) -> tuple[bool, bool]:
     """Whether a whole-numbered column is too whole for chance, and whether it has unusually few values."""
     rows = [row[others][:: max(1, len(row) // 64)] for row in X[:: max(1, len(X) // 500)]]
     cells = np.concatenate(rows)

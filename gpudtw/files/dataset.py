@@ -7,11 +7,11 @@ from operator import itemgetter
 
 import numpy as np
 
+from gpudtw._core.messages import Message, joined, keyword
 from gpudtw.files.text import to_number
-from gpudtw.messages import Message, joined, keyword
 
-Collection = np.ndarray | list[np.ndarray]
-Dataset = tuple[Collection, np.ndarray | None]
+SeriesArrays = np.ndarray | list[np.ndarray]
+Dataset = tuple[SeriesArrays, np.ndarray | None]
 
 NO_LABEL = frozenset({"", "?", "NaN", "nan"})
 # Spreadsheets run a cell that starts so, and take it as text after an apostrophe.
@@ -67,13 +67,13 @@ def without_padding(series: np.ndarray) -> np.ndarray:
     return series[: len(series) - np.argmax(filled[::-1])].copy()
 
 
-def stack_if_equal(X: list[np.ndarray]) -> Collection:
+def stack_if_equal(X: list[np.ndarray]) -> SeriesArrays:
     if not X:
         raise ValueError("the file holds no series")
     return np.array(X) if len(set(map(len, X))) == 1 else X
 
 
-def column(X: Collection, position: int) -> np.ndarray:
+def column(X: SeriesArrays, position: int) -> np.ndarray:
     return (
         X[:, position] if isinstance(X, np.ndarray) else np.fromiter(map(itemgetter(position), X), np.float64, len(X))
     )
@@ -81,7 +81,7 @@ def column(X: Collection, position: int) -> np.ndarray:
 
 def is_whole(values: np.ndarray) -> bool:
     """Whether all are integers that float64 holds exactly."""
-    if len(values) and not float(values[0]).is_integer():  # which settles most columns
+    if len(values) and not float(values[0]).is_integer():  # The first value settles most columns.
         return False
     return bool(((values == np.rint(values)) & (np.abs(values) < 2**53)).all())
 

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from gpudtw._core.messages import about, error_text, joined
+from gpudtw._core.public import public
+from gpudtw._inputs.docstrings import documented
 from gpudtw.files.arff import read_arff
 from gpudtw.files.binary import read_numpy
 from gpudtw.files.dataset import Dataset
 from gpudtw.files.table import read_table
 from gpudtw.files.ts import read_ts
-from gpudtw.messages import about, error_text, joined
-from gpudtw.public import public
 
 LABEL_OPTIONS = ("auto", "first", "last", "none", "index")
 
@@ -29,14 +30,34 @@ _READERS: dict[str, Any] = {
 
 
 @public
+@documented
 def load(path: str | os.PathLike[str], *, labels: str = "auto") -> Dataset:
-    """Read a .csv, .tsv, .txt, .ts, .arff, .npy or .npz file as `(X, y)`.
-
-    `X` is (series, time) or (series, time, channels), or a list of arrays if lengths differ. `y` is None
-    for an unlabelled file. `labels` says where the labels are: "auto" follows the format's rule, "first" and
-    "last" name a column, "none" reads no labels, and "index" drops a table's first column before "auto".
+    """Read a collection of series, and its labels, from a file.
 
     A broken or ambiguous file is a ValueError that names the file and, where there is one, the line.
+
+    Parameters
+    ----------
+    path : path
+        A .csv, .tsv, .txt, .ts, .arff, .npy or .npz file.
+    labels : {"auto", "first", "last", "none", "index"}
+        Where the labels are. "auto" follows the format's rule, "first" and "last" name a column, "none" reads no
+        labels, and "index" drops a table's first column before "auto".
+
+    Returns
+    -------
+    X : array or list of arrays
+        (series, time) or (series, time, channels), or a list if lengths differ.
+    y : array or None
+        The labels, if the file has any.
+
+    Examples
+    --------
+    >>> with open("moves.csv", "w") as file:
+    ...     print("walk,0.5,1.5,0.5\\nrun,0.5,3.5,1.5", file=file)
+    >>> X, y = gpudtw.load("moves.csv")
+    >>> X.shape, y.tolist()
+    ((2, 3), ['walk', 'run'])
     """
     return _read(path, labels, _READERS)
 

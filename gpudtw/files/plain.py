@@ -1,4 +1,4 @@
-"""Tables that are a rectangle of numbers and nothing else. Most are, and their layout needs no working out."""
+"""WorkShape that are a rectangle of numbers and nothing else. Most are, and their layout needs no working out."""
 
 from pathlib import Path
 
@@ -7,16 +7,16 @@ import numpy as np
 from gpudtw.files import rows
 from gpudtw.files.bulk import scan_block
 from gpudtw.files.columns import NO_ROLES
-from gpudtw.files.layout import Layout
+from gpudtw.files.table_format import TableFormat
 
-MOST_BYTES = 4_000_000  # beside reading more, the layout costs little
+MAX_BYTES = 4_000_000  # beside reading more, the layout costs little
 # Each could mean a comment, a quoted cell, another delimiter, another line end or a misspelt number.
 _REMARKABLE = b'#",\t ;|\r_'
 
 
 def read_plain(path: Path) -> np.ndarray | None:
     """All the cells, or None if anything about the table needs a closer look."""
-    if path.stat().st_size > MOST_BYTES:
+    if path.stat().st_size > MAX_BYTES:
         return None
     with open(path, "rb", buffering=0) as file:
         text = file.read()
@@ -41,7 +41,7 @@ def _by_line(text: bytes, delimiter: str) -> np.ndarray | None:
 
 
 def _in_bulk(text: bytes, delimiter: str) -> np.ndarray | None:
-    block = scan_block(text, Layout(delimiter, ".", [], 1, [[""]]), NO_ROLES)
+    block = scan_block(text, TableFormat(delimiter, ".", [], 1, [[""]]), NO_ROLES)
     if block is None or not len(block.lengths) or block.lengths.min() != block.lengths.max():
         return None
-    return block.samples.reshape(len(block.lengths), -1).copy()  # or the reader's larger buffer would stay
+    return block.samples.reshape(len(block.lengths), -1).copy()  # The copy frees the larger buffer.

@@ -10,8 +10,8 @@ import numpy as np
 
 from gpudtw.files.bulk import NEWLINE, Block, scan_block
 from gpudtw.files.columns import Roles
-from gpudtw.files.dataset import Collection, Dataset, labels_from_text, require_label, without_padding
-from gpudtw.files.layout import COMMENT, Layout, row_cells
+from gpudtw.files.dataset import Dataset, SeriesArrays, labels_from_text, require_label, without_padding
+from gpudtw.files.table_format import COMMENT, TableFormat, row_cells
 from gpudtw.files.text import ENCODING, require_closed_quotes, to_samples
 
 # Below this size, a file is read in under a millisecond without the compiled reader.
@@ -21,7 +21,7 @@ BLOCK_CHARACTERS = 1 << 17
 _TOTAL_ROW = re.compile(rb'\n"?(grand total|total|sum)"?[,;|\t][^\n]*[,;\s]*\Z', re.IGNORECASE)
 
 
-def read_rows(path: Path, layout: Layout, roles: Roles) -> Dataset:
+def read_rows(path: Path, layout: TableFormat, roles: Roles) -> Dataset:
     is_large = path.stat().st_size >= BULK_BYTES
     samples, lengths, codes = bytearray(), bytearray(), bytearray()  # these grow in place; joining blocks would copy
     code_of: dict[str, int] = defaultdict(count().__next__)
@@ -40,18 +40,18 @@ def read_rows(path: Path, layout: Layout, roles: Roles) -> Dataset:
     return X, y
 
 
-def line_of_row(path: Path, layout: Layout, row: int) -> int:
+def line_of_row(path: Path, layout: TableFormat, row: int) -> int:
     lines = (number for block in _blocks(path, layout) for number, _ in _data_lines(*block, layout))
     return next(islice(lines, row, None))
 
 
-def _split(samples: np.ndarray, lengths: np.ndarray) -> Collection:
+def _split(samples: np.ndarray, lengths: np.ndarray) -> SeriesArrays:
     if lengths.min() == lengths.max():
         return samples.reshape(len(lengths), -1)
     return [samples[start:stop] for start, stop in pairwise([0, *np.cumsum(lengths).tolist()])]
 
 
-def _blocks(path: Path, layout: Layout) -> Iterator[tuple[int, bytes]]:
+def _blocks(path: Path, layout: TableFormat) -> Iterator[tuple[int, bytes]]:
     """Runs of whole lines below the header, each after the number of its first line."""
     number = layout.first_line
     with path.open(encoding=ENCODING) as file:
@@ -63,18 +63,18 @@ def _blocks(path: Path, layout: Layout) -> Iterator[tuple[int, bytes]]:
             number += int(np.count_nonzero(np.frombuffer(text, np.uint8) == NEWLINE))
 
 
-def _data_lines(first_line: int, text: bytes, layout: Layout) -> Iterator[tuple[int, list[str]]]:
+def _data_lines(first_line: int, text: bytes, layout: TableFormat) -> Iterator[tuple[int, list[str]]]:
     for number, line in enumerate(text.decode().split("\n"), first_line):
         if not line.startswith(COMMENT) and (cells := row_cells(line, layout.delimiter)):
             require_closed_quotes(line, number)
             yield number, cells
 
 
-def _parse_lines(first_line: int, text: bytes, layout: Layout, roles: Roles) -> Block:
-    """Takes any rows, and names the line of a fault."""
+def _parse_lines(first_line: int, text: bytes, layout: TableFormat, roles: Roles) -> Block:
+    """Parse rows of any kind, and name the line of a fault."""
     rows, labels, aside = [], [], roles.aside
     for number, cells in _data_lines(first_line, text, layout):
-        if len(cells) > layout.most_cells:
+        if len(cells) > layout.max_cells:
             raise ValueError(f"line {number}: {len(cells)} values, but the header names {len(layout.header)} columns")
         if roles.label is not None:
             labels.append(require_label(cells[roles.label] if roles.label < len(cells) else "", number))

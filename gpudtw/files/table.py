@@ -11,17 +11,17 @@ from gpudtw.files.columns import (
     starts_with_row_numbers,
 )
 from gpudtw.files.dataset import (
-    Collection,
     Dataset,
+    SeriesArrays,
     column,
     labels_from_numbers,
     require_label,
     require_samples,
     stack_if_equal,
 )
-from gpudtw.files.layout import read_layout
 from gpudtw.files.plain import read_plain
 from gpudtw.files.rows import line_of_row, read_rows
+from gpudtw.files.table_format import read_layout
 
 
 def read_table(path: Path, labels: str) -> Dataset:
@@ -47,13 +47,13 @@ def read_table(path: Path, labels: str) -> Dataset:
     return X, y
 
 
-def _lengths(X: Collection) -> np.ndarray:
+def _lengths(X: SeriesArrays) -> np.ndarray:
     if isinstance(X, np.ndarray):
         return np.broadcast_to(X.shape[1], len(X))
     return np.fromiter(map(len, X), np.int64, len(X))
 
 
-def _split_undeclared(X: Collection, path: Path, names: list[str]) -> Dataset:
+def _split_undeclared(X: SeriesArrays, path: Path, names: list[str]) -> Dataset:
     """Take off an index and labels that only their values give away."""
     role = first_column_role(X, path, names)
     if role == "index":
@@ -65,7 +65,7 @@ def _split_undeclared(X: Collection, path: Path, names: list[str]) -> Dataset:
     return X, None
 
 
-def _without_first(X: Collection) -> Collection:
+def _without_first(X: SeriesArrays) -> SeriesArrays:
     if isinstance(X, np.ndarray):
         return X[:, 1:] if X.shape[1] > 1 else np.full_like(X, np.nan)
     return stack_if_equal([row[1:] if len(row) > 1 else np.array([np.nan]) for row in X])

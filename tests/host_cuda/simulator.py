@@ -11,7 +11,7 @@ from numba.cuda import simulator, types
 from numba.cuda.np.numpy_support import as_dtype
 from numba.cuda.simulator import kernelapi
 
-from gpudtw.backends.functions import cuda_kernel, cuda_sweep
+from gpudtw._backends.user_cost import cuda_kernel, cuda_sweep
 from tests.host_cuda.compiler import ONE_LAUNCH, KernelFault
 from tests.host_cuda.memory import DeviceArray
 
@@ -97,5 +97,5 @@ def simulate(stand_in, monkeypatch, block=4, span=2):
     )
     monkeypatch.setattr(kernelapi.FakeCUDAShared, "array", shared_array)
     monkeypatch.setattr(stand_in.cuda, "Module", lambda: Module(stand_in._machine), raising=False)
-    for name, value in {"BLOCK": block, "SPAN": span, "THREADS_A_MULTIPROCESSOR": 4}.items():
+    for name, value in {"BLOCK": block, "SPAN": span, "THREADS_PER_MULTIPROCESSOR": 4}.items():
         monkeypatch.setattr(cuda_sweep, name, value)

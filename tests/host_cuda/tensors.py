@@ -1,4 +1,4 @@
-"""A stand-in for the little of a CUDA build of torch that gpudtw/arrays.py uses, on the stand-in cards."""
+"""A stand-in for the little of a CUDA build of torch that gpudtw/_core/arrays.py uses, on the stand-in cards."""
 
 from contextlib import contextmanager
 from types import SimpleNamespace

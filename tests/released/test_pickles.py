@@ -56,7 +56,7 @@ def test_a_new_pickle_holds_a_format_number_and_only_public_names(path, monkeypa
     home = "gpudtw.torch" if path.stem == "torch-loss" else "gpudtw"
     assert {name for name in recorder.names if name[0].startswith("gpudtw")} == {(home, type(value).__name__)}
     with monkeypatch.context() as later_version:
-        later_version.setattr("gpudtw.public.PICKLE_FORMAT", 2)
+        later_version.setattr("gpudtw._core.public.PICKLE_FORMAT", 2)
         from_the_future = pickle.dumps(value)
     with pytest.raises(ValueError, match=r"has format 2.*Upgrade"):
         pickle.loads(from_the_future)

@@ -1,0 +1,134 @@
+"""The choice of backend."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gpudtw._backends.cpu import CpuBackend
+from gpudtw._backends.cpu.one_pair import pair_alignment as pair_alignment
+from gpudtw._backends.cpu.one_pair import pair_distance as pair_distance
+from gpudtw._backends.cpu.tracing import steps_of as steps_of
+from gpudtw._backends.cuda import CudaBackend, probe
+from gpudtw._backends.cuda.cards import Card
+from gpudtw._backends.cuda.plans import MAX_GPU_STEPS as MAX_GPU_STEPS
+from gpudtw._backends.protocol import Aligner, Backend
+from gpudtw._backends.user_cost import CpuFunctionBackend, CudaFunctionBackend, compiling, cuda_sweep
+from gpudtw._backends.user_cost.cpu_sweep import matrix_sweep
+from gpudtw._backends.user_cost.sweeping import SweptAligner
+from gpudtw._core.arrays import Array, is_cupy
+from gpudtw._core.location import ArrayLocation
+from gpudtw._inputs.collection import Collection
+from gpudtw._inputs.options import Options
+from gpudtw.measures.band import band_cells, band_width
+from gpudtw.measures.cost import Cost
+from gpudtw.measures.window import Window
+
+CPU = CpuBackend()
+# Rough seconds, for deciding whether host arrays are worth sending to a GPU.
+START_UP, ROUND_TRIP, SECONDS_PER_BYTE = 2.0, 2e-3, 3e-10
+
+
+class Job(NamedTuple):
+    """A rough size, from which a device is chosen."""
+
+    cells: float  # of a distance, that would take as long
+    results: int
+    dtype: np.dtype
+    channels: int
+    steps: int  # to transfer
+    longest: int
+    scale: float = 1.0  # that the series are multiplied by
+
+    @staticmethod
+    def of(x: Collection, y: Collection, pairs: int, window: Window, effort: float = 1) -> "Job":
+        """The job of so many pairs of typical lengths. Each cell takes `effort` times as long as a distance's."""
+        x_steps, y_steps = int(x.lengths.sum()), int(y.lengths.sum())
+        n, m = -(-x_steps // len(x)), -(-y_steps // len(y))
+        cells = band_cells(n, m, band_width(n, m, window.radius(max(n, m)))) * float(effort) * pairs
+        return Job(cells, pairs, x.work_dtype, x.channels, x_steps + y_steps, max(x.longest, y.longest), x.scale)
+
+
+def choose(options: Options, location: ArrayLocation, job: Job) -> Backend:
+    cost = options.cost.scaled(job.scale)
+    cpu = CpuBackend(cost) if cost.traits.paddable else CpuFunctionBackend(cost)
+    # A function is compiled now, so that its faults come before any work. A GPU would not notice a bad index.
+    needs_checks = not cost.traits.paddable and compiling.compiled(cost.point, job.dtype, job.channels).may_misindex
+    if options.device == "cpu" or (options.device == "auto" and needs_checks):
+        return cpu
+    if options.device == "auto" and location.gpu is None:
+        gpu = _worthwhile_gpu(options, job, cpu)
+    else:
+        gpu = _on(_named_card(options, location, job), location.gpu is not None, cost)
+    if gpu is not None and not cost.traits.paddable:
+        try:
+            cuda_sweep.require_usable(gpu.card, cost.point, job.dtype, job.channels)
+        except (RuntimeError, TypeError):
+            if options.device != "auto":
+                raise
+            return cpu
+    return gpu or cpu
+
+
+def _on(card: Card, resident: bool, cost: Cost) -> CudaBackend:
+    return (CudaBackend if cost.traits.paddable else CudaFunctionBackend)(card, resident, cost)
+
+
+def _named_card(options: Options, location: ArrayLocation, job: Job) -> Card:
+    index = _index(options.device, location.gpu)
+    if location.gpu is not None and index != location.gpu:
+        raise ValueError(f"The arrays are on cuda:{location.gpu}, but device is {options.device!r}. Move them there.")
+    if job.longest > MAX_GPU_STEPS:
+        raise ValueError(f'On a GPU a series may have up to {MAX_GPU_STEPS:,} steps. Pass device="cpu".')
+    return probe.usable(index)
+
+
+def device_for(options: Options, location: ArrayLocation, job: Job) -> str:
+    """What `choose` picks, as an explicit `device` option."""
+    backend = choose(options, location, job)
+    return f"cuda:{backend.card.index}" if isinstance(backend, CudaBackend) else "cpu"
+
+
+def table_aligner(costs: np.ndarray, dtype: np.dtype, window: Window, cost: Cost) -> Aligner:
+    """An aligner for one table of the caller's own point costs, which it sums in `dtype` on the CPU."""
+    return SweptAligner(matrix_sweep(costs, dtype, window, cost), np.zeros(1, np.int64))
+
+
+def holding(array: Array) -> Backend:
+    """The backend of the device that an array is on."""
+    return CudaBackend(probe.usable(array.device.id), resident=True) if is_cupy(array) else CPU
+
+
+def best_device(device: str) -> tuple[str, str]:
+    """What a `device` option comes to for a large job: an explicit option, and a name for people."""
+    try:
+        if device != "cpu":
+            card = probe.usable(_index(device))
+            return f"cuda:{card.index}", CudaBackend(card, resident=False).name
+    except RuntimeError:
+        if device != "auto":
+            raise
+    return "cpu", CPU.name
+
+
+def _index(device: str, default: int | None = None) -> int | None:
+    return int(device.partition(":")[2]) if ":" in device else default
+
+
+def _worthwhile_gpu(options: Options, job: Job, cpu: Backend) -> CudaBackend | None:
+    dtype, channels = job.dtype, job.channels
+    overhead = ROUND_TRIP if probe.started() else START_UP
+    cpu_seconds = job.cells / cpu.cell_rate(dtype, channels)
+    if cpu_seconds < overhead or job.longest > MAX_GPU_STEPS:
+        return None
+    cpu_seconds /= min(options.threads(), job.results)
+    values = job.steps * channels + job.results
+    overhead += values * dtype.itemsize * SECONDS_PER_BYTE
+    if cpu_seconds < overhead:
+        return None
+    try:
+        gpu = _on(probe.usable(None), False, cpu.cost)
+    except RuntimeError:
+        return None
+    if cpu_seconds < ROUND_TRIP + job.cells / gpu.cell_rate(dtype, channels):
+        return None  # float64 on a small card can be slower than many cores
+    return gpu

@@ -1,0 +1,78 @@
+"""A GPU: what it can do, its compiled kernels and its streams."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from gpudtw._backends.cuda.source import COMPILER_OPTIONS, source_of
+from gpudtw._core.arrays import on_stream
+
+BLOCK = 128  # threads; kernels/warp.cuh has the same number
+WARPS_PER_BLOCK = BLOCK // 32
+
+
+class Card:
+    def __init__(self, cupy: Any, index: int) -> None:
+        self.cupy, self.index = cupy, index
+        with cupy.cuda.Device(index) as device:
+            attributes, self.capability = device.attributes, int(device.compute_capability)
+        properties = cupy.cuda.runtime.getDeviceProperties(index)
+        self.name: str = properties["name"].decode()
+        self.memory: int = properties["totalGlobalMem"]
+        self.multiprocessors: int = attributes["MultiProcessorCount"]
+        self.hertz: float = attributes["ClockRate"] * 1e3
+        self.double_slowdown: int = attributes["SingleToDoublePrecisionPerfRatio"]
+        self._kernels: dict[str, Any] = {}
+        self._idle_streams: list[Any] = []
+        self._compiling = threading.Lock()
+
+    def cell_rate(self, dtype: np.dtype, channels: int) -> float:
+        """Roughly the cells a second. It sizes tiles and picks the device, nothing more."""
+        slots: float = 2 * channels + (2 if self.capability == 90 else 4)
+        if dtype.itemsize == 8:
+            slots *= 1.3 * self.double_slowdown
+        return self.multiprocessors * 128 * self.hertz / slots
+
+    def kernel(self, name: str) -> Any:
+        """Compiled on first use. This card must be current."""
+        if name not in self._kernels:
+            with self._compiling:
+                if name not in self._kernels:
+                    try:
+                        self._kernels[name] = self._compiled(name)
+                    except OSError:  # CuPy's cache is full or read-only. It heeds this setting at each compilation.
+                        os.environ["CUPY_CACHE_IN_MEMORY"] = "1"
+                        self._kernels[name] = self._compiled(name)
+        return self._kernels[name]
+
+    def _compiled(self, name: str) -> Any:
+        module = self.cupy.RawModule(code=source_of(name), options=COMPILER_OPTIONS, name_expressions=[name])
+        return module.get_function(name)
+
+    def launch(self, name: str, warps: int, *arguments: Any, layers: int = 1) -> None:
+        """Launch on the current stream. CuPy would pass a Python int as 64 bits; here it is a C int."""
+        arguments = tuple(np.int32(int(value)) if isinstance(value, int) else value for value in arguments)
+        self.kernel(name)((-(-warps // WARPS_PER_BLOCK), layers), (BLOCK,), arguments)
+
+    def resident_warps(self, name: str) -> int:
+        """How many warps of a kernel run at once, given its registers."""
+        registers = -(-self.kernel(name).num_regs // 8) * 8
+        return self.multiprocessors * min(8, 65536 // (registers * BLOCK)) * WARPS_PER_BLOCK
+
+    @contextmanager
+    def own_stream(self) -> Iterator[None]:
+        """Work on a stream that no other thread has. Streams are kept, as CuPy pools memory by stream."""
+        with self.cupy.cuda.Device(self.index):
+            try:
+                stream = self._idle_streams.pop()
+            except IndexError:
+                stream = self.cupy.cuda.Stream(non_blocking=True)
+            try:
+                with on_stream(self.cupy, stream):
+                    yield
+            finally:
+                self._idle_streams.append(stream)

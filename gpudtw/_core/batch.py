@@ -1,0 +1,62 @@
+"""What the backends work on: batches of series, and sets of pairs between two batches."""
+
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+
+from gpudtw._core.arrays import Array, namespace
+
+
+@dataclass(slots=True)
+class Batch:
+    """Series as stretches of one (steps, channels) array. Only `values` may be on a GPU."""
+
+    values: Array
+    starts: np.ndarray
+    lengths: np.ndarray
+    radii: np.ndarray
+    packed: Any = field(default=None, init=False)  # a backend's own layout, kept for repeated use
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    @property
+    def channels(self) -> int:
+        return self.values.shape[1]
+
+    def is_stack(self, steps: int) -> bool:
+        """Whether the series start every `steps` steps, in order, and fill the values."""
+        stacked = np.arange(0, len(self.values), steps)
+        return len(self.values) == len(self) * steps and not np.count_nonzero(self.starts != stacked)
+
+    def part(self, span: slice) -> "Batch":
+        if span.stop - span.start == len(self):
+            return self
+        return Batch(self.values, self.starts[span], self.lengths[span], self.radii[span])
+
+    def by_path(self, independent: bool) -> list["Batch"]:
+        """One batch for each warping path of a pair."""
+        return [self.channel(index) for index in range(self.channels)] if independent else [self]
+
+    def select(self, indices: slice | np.ndarray) -> "Batch":
+        """Some of the series, over the same values."""
+        return Batch(self.values, self.starts[indices], self.lengths[indices], self.radii[indices])
+
+    def channel(self, index: int) -> "Batch":
+        values = self.values[:, index : index + 1]
+        return replace(self, values=namespace(values).ascontiguousarray(values))
+
+
+class Pairing(IntEnum):
+    """Which pairs to compute. kernels/pairs.cuh has the same numbers."""
+
+    RECTANGLE = 0  # every x with every y
+    TRIANGLE = 1  # x is y: each pair once, giving a symmetric matrix
+    MATCHED = 2  # x[i] with y[i]
+
+    def count(self, x_count: int, y_count: int) -> int:
+        if self is Pairing.TRIANGLE:
+            return x_count * (x_count - 1) // 2
+        return x_count if self is Pairing.MATCHED else x_count * y_count

@@ -1,0 +1,58 @@
+"""Completes the Parameters section of a docstring, so that the text of a common parameter is written once."""
+
+import inspect
+import re
+import textwrap
+from typing import TypeVar
+
+from gpudtw._inputs.options import DistanceOptions, declarations
+
+Documented = TypeVar("Documented")
+
+_SERIES = "A series: (time,) or (time, channels). Trailing NaN is padding."
+_COLLECTION = "(series, time), (series, time, channels) or a list of series of any lengths. Trailing NaN is padding."
+# The type and the text of each parameter that several calls share. A docstring's own entry takes precedence.
+COMMON = {
+    "x": ("array-like", _SERIES),
+    "y": ("array-like", _SERIES),
+    "X": ("array-like", f"A collection: {_COLLECTION}"),
+    "Y": ("array-like or None", "A second collection. None compares X with itself."),
+    "rotations": ("bool", "Take the least distance over all circular shifts of the first series. It is not symmetric."),
+    "client": ("distributed.Client or None", "Run on these Dask workers, each on the device that it chooses."),
+    "checkpoint": ("path or None", "A folder that keeps the progress, so that the same call resumes."),
+    "weights": ("array-like or None", "One for each series, not negative. A series of weight 0 is left out."),
+    "sample_weight": ("array-like or None", "One weight for each series, not negative."),
+    "random_state": ("int, NumPy generator or None", "The seed of random choices. None follows `np.random.seed`."),
+    "max_iter": ("int", "The most iterations."),
+    "tol": ("float", "Stop once an iteration changes the cost by at most this share."),
+    "average_iter": ("int", "The most steps that a centre takes between two assignments."),
+    "normalize": ("bool", "Z-normalise each series and channel first."),
+    "gamma": ("float", "The smoothing, in the units of the squared differences. At 0 the minimum is exact."),
+    "divergence": ("bool", "Subtract half of each series' value against itself, so that equal series give 0."),
+    "query": ("array-like", "The pattern to look for: (time,) or (time, channels), without NaN."),
+    "exclusion": ("int or None", "The starts of two matches differ by more than this. None is half the query."),
+    "max_distance": ("float or None", "Leave out matches that are further than this."),
+    "channel": ("int", "The channel to draw."),
+    "ax": ("matplotlib axes or None", "Where to draw. None makes a new figure."),
+} | {name: (option.kind, option.doc) for name, option in declarations(DistanceOptions).items()}
+
+
+def documented(value: Documented) -> Documented:
+    """List every parameter in the order of the signature, with its default."""
+    if value.__doc__ is None:  # Python was started with -OO.
+        return value
+    # The text alternates with the titles of its sections.
+    summary, *parts = re.split(r"^(\w[\w ]*)\n-+\n", inspect.cleandoc(value.__doc__) + "\n\n", flags=re.MULTILINE)
+    sections = dict(zip(parts[::2], parts[1::2], strict=True))
+    own = re.findall(r"^(\w+) : (.*)\n((?:    .*\n)+)", sections.pop("Parameters", ""), re.MULTILINE)
+    known, entries = COMMON | {name: (kind, " ".join(text.split())) for name, kind, text in own}, ""
+    for name, parameter in inspect.signature(value).parameters.items():  # type: ignore[arg-type]
+        if name != "self":
+            kind, text = known[name]
+            default = "" if parameter.default is parameter.empty else f", default {parameter.default!r}"
+            entries += f"{name} : {kind}{default}\n{textwrap.indent(textwrap.fill(text, 100), '    ')}\n"
+    sections = {"Parameters": entries + "\n"} | sections
+    value.__doc__ = (
+        summary + "".join(f"{title}\n{'-' * len(title)}\n{text}" for title, text in sections.items()).rstrip()
+    )
+    return value

@@ -1,0 +1,229 @@
+"""The pruned search of one tile: bound every pair, then measure the most promising ones first.
+
+Cutoffs fall as distances come in, so later pairs meet tighter ones. A bound runs only while it saves
+more than it costs, and a tile where little prunes is measured whole. So is every tile under a cost
+function, for which no bound holds.
+"""
+
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gpudtw._backends.protocol import ProgressCallback, WorkShape
+from gpudtw._core.arrays import Array
+from gpudtw._core.batch import Pairing
+from gpudtw._core.selection import kept
+from gpudtw._engine import tiles
+from gpudtw._engine.distance_engine import Plan
+from gpudtw._engine.tiles import Tile
+from gpudtw._pruning import intervals
+from gpudtw._pruning.collectors import Collector
+from gpudtw._pruning.grid import Grid
+from gpudtw._pruning.intervals import Intervals
+
+STAGES = "keogh", "reverse_keogh", "tight", "dtw"
+WORTH_LISTING = 0.7  # of the time of a whole block, which abandons early too
+RETRY = 4  # tiles between attempts, once bounds keep failing to pay
+TRIAL = 16  # rows of the corner on which the first bound is tried
+SAMPLE = 256  # survivors on which the later bounds are tried before the tile commits to them
+
+
+@dataclass
+class Prices:
+    """Rough times, in cells of one channel."""
+
+    dtw: float
+    listing: float  # to measure a pair from a list rather than in a block
+    first_bound: float
+    later_bounds: float
+    points: float  # to lay out one series
+    envelopes: float
+
+    @staticmethod
+    def of(shape: WorkShape, channels: int) -> "Prices":
+        values = max(shape.rows, shape.columns) * channels
+        dtw = (shape.cells + 3 * shape.rows) * (channels + 1) / 2 + 100
+        return Prices(dtw, 5 * values + 1000, 1.3 * values + 25, 7 * values + 500, 25 * values, 120 * values)
+
+
+def search(plan: Plan, collector: Collector, on_progress: ProgressCallback, skip_self: bool = False) -> Counter[str]:
+    """Give the collector every pair that may matter to it. Returns how many pairs each stage settled."""
+    settled: Counter[str] = Counter()
+    lock, failures = threading.Lock(), 0
+
+    def work(tile: Tile, on_progress: ProgressCallback) -> None:
+        nonlocal failures
+        with np.errstate(over="ignore", invalid="ignore"):
+            tile_search = TileSearch(plan, tile, collector, skip_self, on_progress)
+            paid = tile_search.run(bounding=failures < 2 or failures % RETRY == 0)
+        failures = 0 if paid else failures + 1
+        with lock:
+            settled.update(tile_search.pruned)
+
+    plan.run(work, plan.backend.search_limits(plan.x.work_dtype, plan.x.channels), on_progress)
+    return settled
+
+
+class TileSearch:
+    def __init__(
+        self, plan: Plan, tile: Tile, collector: Collector, skip_self: bool, on_progress: ProgressCallback
+    ) -> None:
+        self.backend, self.xp, self.sides, self.tile = plan.backend, plan.backend.xp, plan.sides, tile
+        self.collector, self._on_progress, self.tile_distances, self.cost = (
+            collector,
+            on_progress,
+            plan.tile_distances(tile),
+            plan.backend.cost,
+        )
+        rows, columns = (
+            self.backend.receive(side.indices(span)) for side, span in zip(self.sides, tile[1:], strict=True)
+        )
+        self.grid = Grid(self.xp, tile.pairing, rows, columns, skip_self and plan.whole.pairing is not Pairing.TRIANGLE)
+        self.shape = self.tile_distances.shape._replace(pairs=tile.pairing.count(len(rows), len(columns)))
+        self.prices = Prices.of(self.shape, self.tile_distances.x.channels)
+        self.intervals = [intervals.facing(self.backend, *path) for path in self.tile_distances.paths]
+        # The smaller side gets the envelopes, which the other then needs only if many pairs survive.
+        self._flipped = len(columns) < len(rows)
+        self.pruned: Counter[str] = Counter()  # pairs settled at each stage
+
+    def run(self, bounding: bool) -> bool:
+        """Returns whether bounds paid."""
+        if bounding and self.cost.traits.has_bounds and self._worth_bounding() and self._search_bounded():
+            self._on_progress(self.shape.pairs)
+            return True
+        self.pruned = Counter(dtw=self.shape.pairs)
+        self._measure_all()
+        return False
+
+    def _worth_bounding(self) -> bool:
+        prices, shape, height, width = self.prices, self.shape, len(self.grid.rows), len(self.grid.columns)
+        if max(shape.rows, shape.columns) * shape.spread > 4 * min(shape.rows, shape.columns):
+            return False  # such envelopes are loose, and as long as the longest series
+        if not shape.banded and width < tiles.VECTOR:
+            return False  # without a band they are loose too, and the seeds alone take much of the time
+        layouts = (height + width) * prices.points + min(height, width) * prices.envelopes
+        risk = (height * width * prices.first_bound + layouts) / (shape.pairs * prices.dtw)
+        if risk < 0.08 or risk > 0.5 or min(height, width) < 12 * TRIAL:
+            return risk <= 0.5
+        # Bounds that fail would cost much, so they are tried on a corner first.
+        spans = slice(0, TRIAL), slice(width - 8 * TRIAL, width)
+        nearest = self.tile_distances.block(Pairing.RECTANGLE, lambda _: None, spans).min(axis=1)[:, None]
+        cutoffs = self.xp.minimum(
+            nearest, self.collector.cutoffs(self.grid.rows[spans[0], None], self.grid.columns[spans[1]])
+        )
+        corner = [
+            intervals.facing(self.backend, x.part(spans[0]), y.part(spans[1])) for x, y in self.tile_distances.paths
+        ]
+        bounds = self._combined(lambda x, y: self.backend.gaps(x.envelope, y.points), corner)
+        return int(self.xp.count_nonzero(bounds <= self.cost.as_costs(cutoffs))) < 0.85 * bounds.size
+
+    def _search_bounded(self) -> bool:
+        prices, grid, gaps = self.prices, self.grid, self.backend.gaps
+        bounds = self._combined(
+            lambda x, y: gaps(x.points, y.envelope) if self._flipped else gaps(x.envelope, y.points)
+        )
+        seeds = grid.lowest(bounds, *self.collector.seeds(grid.rows, grid.columns, exact=False))
+        self._measure_listed(grid.pairs(seeds))
+        self.pruned["dtw"] += len(seeds)
+        bounds.reshape(-1)[seeds] = np.nan  # NaN passes no cutoff, so the seeds are not measured twice.
+        positions = grid.where(bounds <= self._limits(grid.rows[:, None], grid.columns))
+
+        count, each = len(positions), prices.dtw + prices.listing
+        refine = each > 2 * prices.later_bounds and count * each > 4 * sum(bounds.shape) * prices.envelopes
+        if refine and count > 8 * SAMPLE:
+            sample = positions[:: count // SAMPLE | 1]
+            passed = len(self._refined(grid.pairs(sample), bounds.reshape(-1)[sample], Counter())) / len(sample)
+            refine = prices.later_bounds + passed * each < each
+            each = min(each, prices.later_bounds + passed * each)
+        if count * each > WORTH_LISTING * self.shape.pairs * prices.dtw:
+            return False
+
+        for pairs, first in self._rounds(grid.pairs(positions), bounds.reshape(-1)[positions], len(seeds) > 0):
+            pairs = self._refined(pairs, first, self.pruned) if refine else pairs
+            self.pruned["dtw"] += len(pairs)
+            self._measure_listed(pairs)
+        self.pruned["keogh"] = self.shape.pairs - self.pruned.total()
+        return True
+
+    def _rounds(self, pairs: Array, bounds: Array, fresh: bool) -> Iterator[tuple[Array, ...]]:
+        """Yield the pairs in growing parts, those furthest below their cutoffs first. A part keeps its rows together.
+
+        Cutoffs that earlier tiles have already tightened will fall too little to repay the sort.
+        """
+        size = 2 * (len(self.grid.rows) + len(self.grid.columns))
+        if len(pairs) <= 2 * size or (not fresh and self.prices.dtw < 10 * self.prices.listing):
+            yield pairs, bounds
+            return
+        order, first = self.xp.argsort(bounds / self._limits(*self.grid.members(pairs))), 0
+        while first < len(order):
+            part = self.xp.sort(order[first : first + size])
+            some, lows = pairs[part], bounds[part]
+            yield kept(self.xp, lows <= self._limits(*self.grid.members(some)), some, lows)
+            first, size = first + size, 4 * size
+
+    def _refined(self, pairs: Array, first: Array, pruned: Counter[str]) -> Array:
+        """The pairs that pass LB_Keogh in the other direction, and then both directions at once."""
+        if len(pairs) == 0:
+            return pairs
+        xp, gaps, before = self.xp, self.backend.listed_gaps, len(pairs)
+        limits = self._limits(*self.grid.members(pairs))
+        second = self._combined(
+            lambda x, y: gaps(x.envelope, y.points, pairs) if self._flipped else gaps(x.points, y.envelope, pairs)
+        )
+        pairs, limits, first, second = kept(xp, second <= limits, pairs, limits, first, second)
+        pruned["reverse_keogh"] += before - len(pairs)
+        if len(pairs) == 0:
+            return pairs
+
+        def both(x: Intervals, y: Intervals) -> Array:
+            single = len(self.intervals) == 1
+            total = first + second if single else gaps(x.envelope, y.points, pairs) + gaps(x.points, y.envelope, pairs)
+            tight = total - xp.minimum(gaps(x.envelope, y.core, pairs), gaps(x.core, y.envelope, pairs))
+            return xp.where(total < np.inf, tight, 0)  # A sum that overflows proves nothing.
+
+        (survivors,) = kept(xp, self._combined(both) <= limits, pairs)
+        pruned["tight"] += len(pairs) - len(survivors)
+        return survivors
+
+    def _measure_listed(self, pairs: Array) -> None:
+        most = self.tile_distances.max_listed()
+        for first in range(0, len(pairs), most):
+            part = pairs[first : first + most]
+            rows, columns = self.grid.members(part)
+            distances = self.tile_distances.listed(
+                part, lambda _: self._on_progress(0), self.collector.cutoffs(rows, columns)
+            )
+            self.collector.add(rows, columns, distances)
+
+    def _measure_all(self) -> None:
+        x, top, left = self.tile_distances.x, self.tile.rows.start, self.tile.columns.start
+        limits = self.backend.tile_limits(x.values.dtype, x.channels)
+        limits = limits._replace(max_pairs=4 * limits.max_pairs)
+        for pairing, down, across in tiles.split(*self.sides, self.tile, limits):
+            spans = slice(down.start - top, down.stop - top), slice(across.start - left, across.stop - left)
+            grid = self.grid.part(pairing, *spans)
+            block = self.tile_distances.block(
+                pairing, self._on_progress, spans, self.collector.cutoffs(grid.rows[:, None], grid.columns)
+            )
+            self._offer(block, grid, grid.lowest(block, *self.collector.seeds(grid.rows, grid.columns, exact=True)))
+            self._offer(block, grid, grid.where(block <= self.collector.cutoffs(grid.rows[:, None], grid.columns)))
+
+    def _offer(self, block: Array, grid: Grid, positions: Array) -> None:
+        if len(positions):
+            self.collector.add(*grid.members(grid.pairs(positions)), block.reshape(-1)[positions])
+
+    def _limits(self, rows: Array, columns: Array) -> Array:
+        """Cutoffs for bounds, which take no root."""
+        return self.collector.cutoffs(
+            rows, columns, lambda cutoffs: self.cost.as_costs(self.tile_distances.loosened(cutoffs))
+        )
+
+    def _combined(self, bound: Callable[[Intervals, Intervals], Array], paths: Any = None) -> Array:
+        paths = paths or self.intervals
+        if len(paths) == 1:
+            return bound(*paths[0])
+        return self.cost.as_costs(sum(self.cost.as_distances(self.xp.maximum(bound(*path), 0)) for path in paths))

@@ -1,4 +1,0 @@
-"""Jobs that outgrow a process: cut on a fixed grid, run here or on Dask workers, and kept in Zarr stores.
-
-Dask and Zarr are imported only by a call that uses them.
-"""

@@ -1,0 +1,1 @@
+"""k-means under DTW and soft-DTW. Its public face is `gpudtw.KMeans` and `gpudtw.NearestCentroid`."""

@@ -1,0 +1,29 @@
+"""Every kernel compiles for real, within its budget."""
+
+import re
+
+import pytest
+
+pytest.importorskip("cuda.bindings")
+
+from bench import kernel_report
+from gpudtw._backends.cuda.source import ABSOLUTE, FOLDER, PENALISED
+
+
+def test_no_kernel_spills_or_exceeds_its_instructions():
+    # `make kernel-report` has every shape of every variant. Here the widest stands for the others.
+    listed = kernel_report.kernels((ABSOLUTE | PENALISED,))
+    widest = dict({re.sub(r"\d+", "", name): (name, limit) for name, limit in listed}.values())
+    rows = kernel_report.report([*kernel_report.kernels((0,)), *widest.items()])
+    assert {row["kernel"].partition("<")[0] for row in rows} == {path.stem for path in FOLDER.glob("*.cu")}
+    assert [row for row in rows if row["spill_bytes"]] == []
+    assert [row for row in rows if row["limit"] and not 3 <= row["instructions_per_cell"] <= row["limit"]] == []
+
+
+@pytest.mark.parametrize("architecture", ["sm_75", "sm_120"])
+def test_each_family_compiles_for_old_and_new_cards(architecture):
+    one_of_each = {
+        (name.partition(",")[0], limit): name for name, limit in kernel_report.kernels((0, ABSOLUTE | PENALISED))
+    }
+    for name in one_of_each.values():
+        assert kernel_report.compile_kernel(name, architecture)[0].startswith(b"\x7fELF")

@@ -1,13 +1,13 @@
 """Exact dynamic time warping (DTW) on NVIDIA GPUs and SIMD CPUs.
 
-Distances: distance, paired, pairwise
-Paths: align, align_paired, align_costs, cost_matrix
-Neighbours: kneighbors, radius_neighbors, leave_one_out, select_window, lower_bound, envelope
-Averages: dba, medoid, synthesize
-Soft-DTW: soft_dtw, soft_dtw_grad, soft_alignment, soft_pairwise, soft_barycenter, and the module torch
-Subsequences: search, StreamSearch
-Estimators: KNeighborsClassifier, KNeighborsRegressor, AdaptiveClassifier, NearestCentroid, KMeans
-Data: load, znormalize, interpolate_missing, and the modules datasets and plot
+- Distances: distance, paired, pairwise
+- Paths: align, align_paired, align_costs, cost_matrix
+- Neighbours: kneighbors, radius_neighbors, leave_one_out, select_window, lower_bound, envelope
+- Averages: dba, medoid, synthesize
+- Soft-DTW: soft_dtw, soft_dtw_grad, soft_alignment, soft_pairwise, soft_barycenter, and the module torch
+- Subsequences: search, StreamSearch
+- Estimators: KNeighborsClassifier, KNeighborsRegressor, AdaptiveClassifier, NearestCentroid, KMeans
+- Data: load, znormalize, interpolate_missing, and the modules datasets, files and plot
 
 >>> import gpudtw
 >>> gpudtw.distance([0, 1, 2], [0, 0, 1, 2])
@@ -21,6 +21,7 @@ from gpudtw._core.migration import register_released_modules
 
 if TYPE_CHECKING:
     from gpudtw import datasets as datasets
+    from gpudtw import files as files
     from gpudtw import plot as plot
     from gpudtw import torch as torch
     from gpudtw.alignment import Alignment as Alignment
@@ -95,7 +96,7 @@ _NAMES_BY_FOLDER = {
 _FOLDER_OF = {name: folder for folder, names in _NAMES_BY_FOLDER.items() for name in names}
 
 # `torch` is left out, or `import *` and help() would need PyTorch.
-__all__ = sorted([*_FOLDER_OF, "datasets", "plot"])
+__all__ = sorted([*_FOLDER_OF, "datasets", "files", "plot"])
 
 register_released_modules()
 

@@ -20,7 +20,7 @@ from gpudtw._core.location import ArrayLocation
 from gpudtw._inputs.collection import Collection
 from gpudtw._inputs.options import Options
 from gpudtw.measures.band import band_cells, band_width
-from gpudtw.measures.cost import Cost
+from gpudtw.measures.cost import SQUARED, Cost
 from gpudtw.measures.window import Window
 
 CPU = CpuBackend()
@@ -42,7 +42,7 @@ class Job(NamedTuple):
     @staticmethod
     def of(x: Collection, y: Collection, pairs: int, window: Window, effort: float = 1) -> "Job":
         """The job of so many pairs of typical lengths. Each cell takes `effort` times as long as a distance's."""
-        x_steps, y_steps = int(x.lengths.sum()), int(y.lengths.sum())
+        x_steps, y_steps = (int(side.lengths.sum()) if side.ragged else len(side) * side.longest for side in (x, y))
         n, m = -(-x_steps // len(x)), -(-y_steps // len(y))
         cells = band_cells(n, m, band_width(n, m, window.radius(max(n, m)))) * float(effort) * pairs
         return Job(cells, pairs, x.work_dtype, x.channels, x_steps + y_steps, max(x.longest, y.longest), x.scale)
@@ -50,7 +50,7 @@ class Job(NamedTuple):
 
 def choose(options: Options, location: ArrayLocation, job: Job) -> Backend:
     cost = options.cost.scaled(job.scale)
-    cpu = CpuBackend(cost) if cost.traits.paddable else CpuFunctionBackend(cost)
+    cpu = CPU if cost is SQUARED else CpuBackend(cost) if cost.traits.paddable else CpuFunctionBackend(cost)
     # A function is compiled now, so that its faults come before any work. A GPU would not notice a bad index.
     needs_checks = not cost.traits.paddable and compiling.compiled(cost.point, job.dtype, job.channels).may_misindex
     if options.device == "cpu" or (options.device == "auto" and needs_checks):
@@ -116,9 +116,10 @@ def _index(device: str, default: int | None = None) -> int | None:
 
 def _worthwhile_gpu(options: Options, job: Job, cpu: Backend) -> CudaBackend | None:
     dtype, channels = job.dtype, job.channels
-    overhead = ROUND_TRIP if probe.started() else START_UP
     cpu_seconds = job.cells / cpu.cell_rate(dtype, channels)
-    if cpu_seconds < overhead or job.longest > MAX_GPU_STEPS:
+    if cpu_seconds < ROUND_TRIP or job.longest > MAX_GPU_STEPS:
+        return None
+    if cpu_seconds < (overhead := ROUND_TRIP if probe.started() else START_UP):
         return None
     cpu_seconds /= min(options.threads(), job.results)
     values = job.steps * channels + job.results

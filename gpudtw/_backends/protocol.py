@@ -31,8 +31,12 @@ class WorkShape(NamedTuple):
     spread: float  # the largest ratio between two lengths on one side
 
     @staticmethod
-    def of(pairing: Pairing, x_lengths: np.ndarray, y_lengths: np.ndarray, radius: int) -> "WorkShape":
+    def of(
+        pairing: Pairing, x_lengths: np.ndarray, y_lengths: np.ndarray, radius_of: Callable[[int], int]
+    ) -> "WorkShape":
+        """`radius_of` gives the largest radius, from the greatest length."""
         (x_least, rows), (y_least, columns) = least_and_most(x_lengths), least_and_most(y_lengths)
+        radius = radius_of(max(rows, columns))
         if pairing is Pairing.MATCHED and (x_least < rows or y_least < columns):
             difference = int(np.abs(x_lengths - y_lengths).max())
         else:
@@ -49,7 +53,8 @@ class WorkShape(NamedTuple):
 
     @staticmethod
     def between(pairing: Pairing, x: Batch, y: Batch) -> "WorkShape":
-        return WorkShape.of(pairing, x.lengths, y.lengths, max(least_and_most(x.radii)[1], least_and_most(y.radii)[1]))
+        radius = max(least_and_most(x.radii)[1], least_and_most(y.radii)[1])
+        return WorkShape.of(pairing, x.lengths, y.lengths, lambda _: radius)
 
     @staticmethod
     def owned(x: Batch, owners: np.ndarray, y: Batch) -> "WorkShape":

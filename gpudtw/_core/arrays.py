@@ -34,7 +34,7 @@ def is_pandas(value: object) -> bool:
 
 
 def is_cupy(value: object) -> bool:
-    return hasattr(type(value), "__cuda_array_interface__") and hasattr(value, "get")
+    return type(value) is not np.ndarray and hasattr(type(value), "__cuda_array_interface__") and hasattr(value, "get")
 
 
 class ResultTooLargeError(MemoryError):

@@ -24,12 +24,12 @@ def peak_range(series: Array | list[Array]) -> tuple[float, float]:
 
     The least passes over series that are all zero, and is inf if all are. The greatest is NaN if any value is.
     """
-    if is_cupy(series[0]):
+    if is_cupy(series[0] if isinstance(series, list) else series):
         return _peak_range_on_gpu([one[None] for one in series] if isinstance(series, list) else [series])
     if isinstance(series, list):
         values, ends = np.concatenate(series) if len(series) > 1 else series[0], np.cumsum([one.size for one in series])
     else:
-        values, ends = series, np.arange(1, len(series) + 1) * series[0].size
+        values, ends = series, np.arange(size := series.size // len(series), series.size + 1, size)
     if values.dtype.kind != "f":
         return 1.0, max(abs(float(values.max())), abs(float(values.min())))
     dtype = FLOAT32 if values.dtype == FLOAT32 else FLOAT64

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -44,7 +44,8 @@ class ArrayLocation:
 
     @staticmethod
     def of(*inputs: Any) -> "ArrayLocation":
-        arrays = [item for value in inputs for item in members_of(value) if type(item) is not np.ndarray]
+        others = [value for value in inputs if value is not None and type(value) is not np.ndarray]
+        arrays = [item for value in others for item in members_of(value) if type(item) is not np.ndarray]
         if not arrays:
             return HOST
         tensors = [array for array in arrays if is_tensor(array)]
@@ -77,12 +78,12 @@ class ArrayLocation:
             other = own if mixed and own.ptr != handle.address else None
             return ArrayLocation(self.torch_device, self.gpu, cupy.cuda.Stream.from_external(handle), other)
 
-    @contextmanager
-    def entered(self) -> Iterator[None]:
+    def entered(self) -> AbstractContextManager[None]:
         """Make the caller's device and stream current in this thread."""
-        if self.gpu is None:
-            yield
-            return
+        return nullcontext() if self.gpu is None else self._entered_on_gpu()
+
+    @contextmanager
+    def _entered_on_gpu(self) -> Iterator[None]:
         cupy = gpu_library.cupy()
         with cupy.cuda.Device(self.gpu), on_stream(cupy, self.stream):
             if self.cupy_stream is not None:

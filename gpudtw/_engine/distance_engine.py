@@ -1,6 +1,6 @@
 """Distances of a set of pairs: picks the backend, runs the tiles, and turns costs into distances."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import TypeAlias
@@ -20,7 +20,7 @@ from gpudtw._inputs.collection import Collection
 from gpudtw._inputs.options import Options
 from gpudtw._inputs.units import in_callers_units, refuse_overflow
 
-# Takes a tile's layout, the indices of its rows and columns in the caller's order, and its distances.
+# Takes a tile's pairing, the indices of its rows and columns in the caller's order, and its distances.
 Sink: TypeAlias = Callable[[Pairing, np.ndarray, np.ndarray, Array], None]
 
 
@@ -52,8 +52,11 @@ class Plan:
         self, work: Callable[[Tile, ProgressCallback], None], limits: TileLimits, on_progress: ProgressCallback
     ) -> None:
         """Call `work` on every tile, perhaps from several threads at once, and again on parts if memory runs out."""
-        threads = 1 if tiles.is_small(self.shape, self.whole, limits) else self.backend.threads(self.options.threads())
-        parts = tiles.cut(*self.sides, self.whole, limits, threads)
+        parts: Iterable[Tile] = [self.whole]
+        threads = 1
+        if not tiles.is_small(self.shape, self.whole, limits):
+            threads = self.backend.threads(self.options.threads())
+            parts = tiles.cut(*self.sides, self.whole, limits, threads)
         workers.run_tiles(
             self.backend, self.location, work, parts, threads, on_progress, partial(tiles.divided, *self.sides)
         )

@@ -8,7 +8,6 @@ import numpy as np
 
 from gpudtw._backends.protocol import Backend, TileLimits, WorkShape
 from gpudtw._core.batch import Batch, Pairing
-from gpudtw._core.extremes import least_and_most
 from gpudtw._inputs.collection import Collection
 from gpudtw.measures.cost import Cost
 from gpudtw.measures.window import Window
@@ -47,7 +46,7 @@ def pairing_of(x: Collection, y: Collection, cost: Cost, rotations: bool = False
 
 
 def by_length(collection: Collection, window: Window) -> Side:
-    return _side(collection, window, _by_length(collection.lengths))
+    return _side(collection, window, _by_length(collection))
 
 
 def sides(x: Collection, y: Collection, pairing: Pairing, window: Window) -> tuple[Side, Side]:
@@ -56,7 +55,7 @@ def sides(x: Collection, y: Collection, pairing: Pairing, window: Window) -> tup
         left = by_length(x, window)
         return left, left if y is x else by_length(y, window)
     order = None
-    if _by_length(x.lengths) is not None or _by_length(y.lengths) is not None:
+    if _by_length(x) is not None or _by_length(y) is not None:
         order = np.lexsort((y.lengths, (np.log(x.lengths) / np.log(SIMILAR)).astype(int)))
     return _side(x, window, order), _side(y, window, order)
 
@@ -65,14 +64,14 @@ def _side(collection: Collection, window: Window, order: np.ndarray | None) -> S
     return Side(collection, window, order, collection.lengths if order is None else collection.lengths[order])
 
 
-def _by_length(lengths: np.ndarray) -> np.ndarray | None:
-    return np.argsort(lengths, kind="stable") if np.count_nonzero(lengths[1:] < lengths[:-1]) else None
+def _by_length(collection: Collection) -> np.ndarray | None:
+    lengths = collection.lengths
+    unsorted = collection.ragged and np.count_nonzero(lengths[1:] < lengths[:-1])
+    return np.argsort(lengths, kind="stable") if unsorted else None
 
 
 def shape_of(x: Side, y: Side, tile: Tile) -> WorkShape:
-    x_lengths, y_lengths = x.lengths[tile.rows], y.lengths[tile.columns]
-    radius = x.window.radius(max(least_and_most(x_lengths)[1], least_and_most(y_lengths)[1]))
-    return WorkShape.of(tile.pairing, x_lengths, y_lengths, radius)
+    return WorkShape.of(tile.pairing, x.lengths[tile.rows], y.lengths[tile.columns], x.window.radius)
 
 
 def whole(x: Side, y: Side, pairing: Pairing) -> Tile:
@@ -80,9 +79,11 @@ def whole(x: Side, y: Side, pairing: Pairing) -> Tile:
 
 
 def is_small(shape: WorkShape, tile: Tile, limits: TileLimits) -> bool:
-    """Whether it is not even worth asking how many cores there are."""
+    """Whether the tile is within all the limits, and not worth sharing among threads."""
     series = max(tile.rows.stop - tile.rows.start, tile.columns.stop - tile.columns.start)
-    return shape.pairs * shape.cells <= 2 * limits.min_cells and series * shape.rows <= 2 * limits.max_steps
+    entries = series if tile.pairing is Pairing.MATCHED else 2 * shape.pairs + series
+    fits = entries <= limits.max_pairs and series * max(shape.rows, shape.columns) <= limits.max_steps
+    return fits and 0 < shape.pairs * shape.cells <= limits.min_cells
 
 
 def cut(x: Side, y: Side, tile: Tile, limits: TileLimits, threads: int) -> Iterator[Tile]:

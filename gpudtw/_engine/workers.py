@@ -18,7 +18,7 @@ def run(
 ) -> None:
     """Call `work` on every task. An error or Ctrl-C stops all threads at their next report."""
     pending = iter(tasks)
-    head = list(islice(pending, threads))
+    head = list(islice(pending, threads)) if threads > 1 else []
     pending = chain(head, pending)
     if len(head) <= 1:
         for task in pending:

@@ -5,7 +5,7 @@ is ever copied whole and a memmap may be larger than memory.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -33,6 +33,7 @@ class Collection:
     least_peak: float = np.inf  # that of the faintest series which is not all zero, before `offset` and `scale`
     offset: np.ndarray | None = None  # what float32 needs subtracted from each channel, before `scale`
     scale: float = 1.0  # a power of two
+    _length_range: tuple[int, int] | None = field(default=None, init=False)
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -51,12 +52,18 @@ class Collection:
         return self.work_dtype != self.dtype
 
     @property
+    def length_range(self) -> tuple[int, int]:
+        if self._length_range is None:
+            self._length_range = least_and_most(self.lengths)
+        return self._length_range
+
+    @property
     def longest(self) -> int:
-        return least_and_most(self.lengths)[1]
+        return self.length_range[1]
 
     @property
     def ragged(self) -> bool:
-        shortest, longest = least_and_most(self.lengths)
+        shortest, longest = self.length_range
         return shortest < longest
 
     def series(self, index: int) -> Array:
@@ -109,10 +116,12 @@ class Collection:
 
     def chunks(self) -> Iterator[slice]:
         """Runs of whole series that are small enough to convert at once."""
-        steps = (GPU_CHUNK if is_cupy(self.source[0]) else HOST_CHUNK) // self.channels
-        if not isinstance(self.source, list):
-            count = max(1, steps // self.source.shape[1])
-            yield from (slice(first, min(len(self), first + count)) for first in range(0, len(self), count))
+        listed = isinstance(self.source, list)
+        steps = (GPU_CHUNK if is_cupy(self.source[0] if listed else self.source) else HOST_CHUNK) // self.channels
+        if not listed:
+            total, count = len(self.lengths), max(1, steps // self.source.shape[1])
+            for first in range(0, total, count):
+                yield slice(first, min(total, first + count))
             return
         stored = self.stored_lengths()
         ends, first = np.cumsum(stored), 0

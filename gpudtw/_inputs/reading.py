@@ -121,7 +121,8 @@ def _from_array(array: Array, name: str, layout: str | None) -> Collection:
         raise ValueError(f"{name} is empty: it has {len(array)} series of shape {array.shape[1:]}.")
     channels_first, dtype = layout == "channels_first", natural_dtype({array.dtype})
     array = array.swapaxes(1, 2) if channels_first and array.ndim == 3 else array
-    source, lengths = array if array.ndim == 3 else array[:, :, None], np.full(len(array), array.shape[1], np.int64)
+    source, lengths = array if array.ndim == 3 else array[:, :, None], np.empty(len(array), np.int64)
+    lengths.fill(array.shape[1])
     return Collection(name, source, lengths, array.shape[1:], dtype, dtype, channels_first)
 
 

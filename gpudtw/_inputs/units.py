@@ -70,11 +70,17 @@ def harmonize(x: Collection, y: Collection, options: Options, soft: bool = False
     scale = _scale(least_peak, peak, dtype, cost) if cost.traits.scalable and not soft else 1.0
     stalls = options.dtype is None and sums_may_stall(longest, x.channels, cost.traits.rooted and not soft)
     work_dtype = FLOAT64 if stalls or swamped or least_peak * scale < FAINT[FLOAT32] else dtype
-    left, *right = (
-        replace(side, dtype=dtype, work_dtype=work_dtype, peak=peak * scale, offset=offset, scale=scale)
-        for side in sides
+    left = _converted(x, dtype, work_dtype, peak * scale, offset, scale)
+    return left, left if x is y else _converted(y, dtype, work_dtype, peak * scale, offset, scale)
+
+
+def _converted(
+    x: Collection, dtype: np.dtype, work_dtype: np.dtype, peak: float, offset: Any, scale: float
+) -> Collection:
+    """`dataclasses.replace` would take a tenth of a small call."""
+    return Collection(
+        x.name, x.source, x.lengths, x.shape, dtype, work_dtype, x.channels_first, peak, x.least_peak, offset, scale
     )
-    return left, right[0] if right else left
 
 
 def sums_may_stall(steps: int, channels: int, rooted: bool) -> bool:

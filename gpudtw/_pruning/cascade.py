@@ -9,6 +9,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ STAGES = "keogh", "reverse_keogh", "tight", "dtw"
 WORTH_LISTING = 0.7  # of the time of a whole block, which abandons early too
 RETRY = 4  # tiles between attempts, once bounds keep failing to pay
 TRIAL = 16  # rows of the corner on which the first bound is tried
+MAX_UNSEEDED_PAIRS = 64  # For so few, working out cutoffs takes longer than offering them all.
 SAMPLE = 256  # survivors on which the later bounds are tried before the tile commits to them
 
 
@@ -73,22 +75,24 @@ class TileSearch:
         self, plan: Plan, tile: Tile, collector: Collector, skip_self: bool, on_progress: ProgressCallback
     ) -> None:
         self.backend, self.xp, self.sides, self.tile = plan.backend, plan.backend.xp, plan.sides, tile
-        self.collector, self._on_progress, self.tile_distances, self.cost = (
-            collector,
-            on_progress,
-            plan.tile_distances(tile),
-            plan.backend.cost,
-        )
+        self.collector, self.cost, self._on_progress = collector, plan.backend.cost, on_progress
+        self.tile_distances = plan.tile_distances(tile)
         rows, columns = (
             self.backend.receive(side.indices(span)) for side, span in zip(self.sides, tile[1:], strict=True)
         )
         self.grid = Grid(self.xp, tile.pairing, rows, columns, skip_self and plan.whole.pairing is not Pairing.TRIANGLE)
-        self.shape = self.tile_distances.shape._replace(pairs=tile.pairing.count(len(rows), len(columns)))
-        self.prices = Prices.of(self.shape, self.tile_distances.x.channels)
-        self.intervals = [intervals.facing(self.backend, *path) for path in self.tile_distances.paths]
+        self.shape = plan.shape if tile is plan.whole else tiles.shape_of(*self.sides, tile)
         # The smaller side gets the envelopes, which the other then needs only if many pairs survive.
         self._flipped = len(columns) < len(rows)
         self.pruned: Counter[str] = Counter()  # pairs settled at each stage
+
+    @cached_property
+    def prices(self) -> Prices:
+        return Prices.of(self.shape, self.tile_distances.x.channels)
+
+    @cached_property
+    def intervals(self) -> list[tuple[Intervals, Intervals]]:
+        return [intervals.facing(self.backend, *path) for path in self.tile_distances.paths]
 
     def run(self, bounding: bool) -> bool:
         """Returns whether bounds paid."""
@@ -202,6 +206,10 @@ class TileSearch:
     def _measure_all(self) -> None:
         x, top, left = self.tile_distances.x, self.tile.rows.start, self.tile.columns.start
         limits = self.backend.tile_limits(x.values.dtype, x.channels)
+        if tiles.is_small(self.shape, self.tile, limits) and self.shape.pairs <= MAX_UNSEEDED_PAIRS:
+            block = self.tile_distances.block(self.tile.pairing, self._on_progress)
+            self._offer(block, self.grid, self.grid.where(block >= 0))
+            return
         limits = limits._replace(max_pairs=4 * limits.max_pairs)
         for pairing, down, across in tiles.split(*self.sides, self.tile, limits):
             spans = slice(down.start - top, down.stop - top), slice(across.start - left, across.stop - left)

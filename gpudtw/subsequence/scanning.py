@@ -27,6 +27,7 @@ from gpudtw.measures.band import band_cells, band_width
 from gpudtw.subsequence.candidates import Pool
 
 ENVELOPE_CELLS = 250  # the recording's envelope takes about as long as this many cells a sample
+BOUNDING_SHARE = 1 / 16  # Setting up the bounds takes about as long as this share of the smallest tile.
 # Squares underflow in a distance below FAINT_DISTANCE. Only a query that peaks below FAINT_QUERY can come that close
 # to a stretch without equalling it, and such a stretch is measured again with all values multiplied by LIFT.
 FAINT_DISTANCE, FAINT_QUERY, LIFT = 1e-130, 1e-110, 2.0**600
@@ -79,6 +80,7 @@ class Scanner:
         self.cells = band_cells(self.length, self.length, band_width(self.length, self.length, self.radius))
         limits = backend.tile_limits(np.dtype(np.float64), self.channels)
         self.max_listed = max(32, min(int(limits.max_cells // self.cells), 8 * limits.max_steps // self.length))
+        self.unbounded_cells = limits.min_cells * BOUNDING_SHARE if self.xp is np else 0
         self.first_round = max(32, min(self.max_listed, int(limits.min_cells / 20 // self.cells)))
 
     def scan(self, samples: Array, offset: int, pool: Pool, on_progress: ProgressCallback) -> None:
@@ -87,6 +89,9 @@ class Scanner:
         planes = xp.ascontiguousarray(cast(self.backend.receive(samples).T, FLOAT64))
         planes = planes if xp is not np or planes.flags.writeable else planes.copy()  # one compiled kernel
         whole = self._without_gaps(planes, offset)
+        if whole is None and (count := planes.shape[1] - self.length + 1) * self.cells <= self.unbounded_cells:
+            self._measure(planes, xp.arange(count), offset, pool, on_progress)
+            return
         starts, bounds = self._bounded(planes, whole, pool)
         order, size = xp.argsort(bounds), self.first_round
         while len(order):

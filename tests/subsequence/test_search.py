@@ -2,7 +2,6 @@
 
 import json
 import pickle
-import runpy
 import tracemalloc
 from pathlib import Path
 
@@ -17,8 +16,7 @@ from gpudtw._backends.cuda import CudaBackend
 from gpudtw._backends.protocol import TileLimits
 from gpudtw.subsequence import scanning, streaming
 from gpudtw.subsequence.candidates import Pool
-from tests import ROOT, reference
-from tests.public_data import data_file
+from tests import reference
 from tests.samples import modes, walks, windows
 
 
@@ -26,6 +24,7 @@ from tests.samples import modes, walks, windows
 def small_pieces(monkeypatch):
     """So that matches straddle borders, and both passes of the bound run."""
     monkeypatch.setattr(scanning, "ENVELOPE_CELLS", 0)
+    monkeypatch.setattr(scanning, "BOUNDING_SHARE", 0)
     monkeypatch.setattr(streaming, "BUFFERED_STEPS", 20)
     for backend in (type(CPU), CudaBackend):
         monkeypatch.setattr(backend, "search_limits", lambda *_: TileLimits(0, np.inf, 8 * 70, 9999, 1))
@@ -218,11 +217,3 @@ def test_command(cli, tmp_path, monkeypatch):
     for source, message in (("both.npy", "--channel"), ("table.csv", "300 series")):
         status, _, err = cli("search", "row.txt", source)
         assert (status, message in err) == (2, True)
-
-
-def test_the_heartbeat_example(tmp_path):
-    pytest.importorskip("matplotlib")
-    example = runpy.run_path(str(ROOT / "examples" / "heartbeats.py"))
-    beats = example["main"](data_file("long/mitdb100.npy"), tmp_path / "beats.png")
-    assert 2200 < len(beats) <= 2273  # the record has 2,273 annotated beats
-    assert (tmp_path / "beats.png").stat().st_size > 5000

@@ -56,5 +56,5 @@ def fields_of(batch: Batch) -> tuple[Any, ...]:
 def frozen(array: np.ndarray) -> np.ndarray:
     """A read-only view. Numba would otherwise compile each kernel for writable input as well."""
     view = array.view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view

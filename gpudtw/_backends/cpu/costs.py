@@ -1,5 +1,6 @@
 """Costs on the CPU: a pair in each lane where there are many, otherwise a wavefront."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -71,6 +72,7 @@ def _pair_cost(x: np.ndarray, y: np.ndarray, variant: Any, radius: int, on_progr
     return cost
 
 
+@lru_cache(maxsize=1024)
 def batching_pays(work: WorkShape, channels: int, lanes: int) -> bool:
     """Compare the two kernels by the columns of four rows that each would compute."""
     rows, columns = max(work.rows, work.columns), min(work.rows, work.columns)

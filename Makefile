@@ -5,13 +5,20 @@ PYTEST = -m pytest -q -rsfE -n auto --maxprocesses 8
 # The extra that matches the driver, if there is one.
 CUDA := $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA Version: *\(1[23]\).*/[cuda\1]/p')
 
-.PHONY: demo test test-oldest test-newest lint kernel-report bench footprint
+.PHONY: demo test test-explore test-peers test-oldest test-newest lint docs kernel-report bench footprint
 
 demo: .venv-demo/installed
 	.venv-demo/bin/gpudtw demo
 
 test: .venv/installed
 	.venv/bin/python $(PYTEST)
+
+test-explore: .venv/installed
+	.venv/bin/python $(PYTEST) -m hypothesis --hypothesis-profile=explore
+
+# The shared fixtures need Hypothesis, which this environment lacks.
+test-peers: .venv-bench/installed
+	GPUDTW_REQUIRE_PEERS=1 .venv-bench/bin/python -m pytest -q --noconftest tests/project/test_migrating.py
 
 # Give the oldest or the newest Python as PYTHON. WITH=torch adds PyTorch, which takes gigabytes.
 test-oldest test-newest: test-%:
@@ -23,6 +30,9 @@ lint: .venv/installed
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
+
+docs: .venv/installed
+	.venv/bin/sphinx-build --quiet --fail-on-warning --fresh-env docs build/manual
 
 kernel-report: .venv/installed
 	.venv/bin/python -m bench.kernel_report

@@ -3,7 +3,6 @@
 import time
 
 import numpy as np
-import pytest
 
 from gpudtw._distributed import blocks, tiling
 from gpudtw.neighbors import window_tasks
@@ -43,11 +42,6 @@ def cut_finely(monkeypatch, tiles=16):
     monkeypatch.setattr(blocks, "SHARD_BYTES", 4000)
     monkeypatch.setattr(window_tasks, "MIN_ROWS", 10)
     monkeypatch.setattr(search_tasks, "MIN_VALUES", 500)
-
-
-@pytest.fixture(autouse=True)
-def small_tiles(monkeypatch):
-    cut_finely(monkeypatch)
 
 
 def wait_until(condition):

@@ -82,6 +82,14 @@ def machine(monkeypatch):
 
 
 @pytest.fixture
+def fine_cuts(monkeypatch):
+    """Small inputs make several tasks and shards, as large ones do."""
+    from tests.cluster_cases import cut_finely
+
+    cut_finely(monkeypatch)
+
+
+@pytest.fixture
 def ctrl_c():
     """A function that presses Ctrl-C. A shell's background job starts with that signal ignored."""
     before = signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -11,7 +11,7 @@ from pathlib import Path
 PROJECT = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
 PIP = [sys.executable, "-m", "pip", "--disable-pip-version-check"]
 WHEELS_ONLY = "--only-binary=:all:"
-TOOLS = {"build", "mypy", "ruff"}
+TOOLS = {"build", "mypy", "myst-parser", "ruff", "sphinx"}
 
 
 def name(requirement):

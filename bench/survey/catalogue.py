@@ -1,6 +1,7 @@
 """Every row of the survey."""
 
 import dataclasses
+import inspect
 import re
 from collections.abc import Iterable
 
@@ -31,5 +32,7 @@ def left_out(names: Iterable[str]) -> list[str]:
     covered = {re.split("[,.]", name)[0] for name in names}
     public = {name: getattr(gpudtw, name) for name in gpudtw.__all__ if name not in covered}
     return [
-        name for name, value in public.items() if not (hasattr(value, "_fields") or dataclasses.is_dataclass(value))
+        name
+        for name, value in public.items()
+        if not (inspect.ismodule(value) or hasattr(value, "_fields") or dataclasses.is_dataclass(value))
     ]

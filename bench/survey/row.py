@@ -12,6 +12,7 @@ from bench.peers import Calls
 
 Size = tuple[int, ...]
 ONE_THREAD = {"device": "cpu", "n_jobs": 1, "progress": False}
+TIME_FIRST = {"layout": "time_first"}  # Some rows have more channels than steps.
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class Row:
         parameters = inspect.signature(self.function).parameters
         takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
         settings = {name: value for name, value in ONE_THREAD.items() if takes_any or name in parameters}
+        if "channels" in self.name:
+            settings |= TIME_FIRST
         return partial(self.function, *self._given(inputs), **settings, **self.options)
 
     def peer_calls(self, inputs: tuple[Any, ...]) -> Calls:

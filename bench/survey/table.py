@@ -1,15 +1,28 @@
-"""Writes the results into docs/timings.md."""
+"""Writes into docs/timings.md the rows that a user would look up, each at its largest size."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 from bench.survey.catalogue import SECTIONS
 from bench.survey.record import Record
-from bench.survey.timing import Timing
 from bench.survey.wording import duration, two_digits
 
 PAGE = Path(__file__).parents[2] / "docs" / "timings.md"
 MARKER = "<!-- python -m bench.survey --save writes the rest of this page. -->"
+# Each call is shown as it is most often made, and in these variants.
+VARIANTS = {
+    "pairwise, float32",
+    "pairwise, radius 10",
+    "pairwise, odd lengths",
+    "pairwise, 100 channels",
+    "pairwise, cost function",
+    "kneighbors, no band",
+    "kneighbors, 1 x N",
+    "search, long query",
+    "StreamSearch, chunks of 1000",
+    "torch.SoftDTWLoss, with backward",
+}
+UNLISTED_SECTIONS = {"Files and preparation", "Plots"}
 
 
 def write(record: Record) -> None:
@@ -20,25 +33,12 @@ def write(record: Record) -> None:
 
 
 def _lines(record: Record) -> Iterator[str]:
-    compared = [timing for row in record.rows.values() for timing in row if timing.peers]
     versions = ", ".join(f"{library} {version}" for library, version in record.versions.items())
     yield f"\nMeasured on one core of {record.hardware}, with {versions}."
-    yield f"Of {len(compared)} timings with a peer, {sum(not timing.missed for timing in compared)} meet their target."
-    for title, rows in SECTIONS.items():
-        names = [row.name for row in rows if row.name in record.rows]
-        if names:
-            yield f"\n### {title}\n\n| Call | Small | Middle | Large |\n|---|---|---|---|"
-        for name in names:
-            call, comma, detail = name.partition(",")
-            cells = list(map(_cell, record.rows[name]))
-            cells[1:1] = [""] * (3 - len(cells))
-            yield f"| `{call}`{comma}{detail} | {' | '.join(cells)} |"
-
-
-def _cell(timing: Timing) -> str:
-    size = f"{timing.size}{' †' * timing.batch}: " if timing.size else ""
-    if timing.ratio is None:
-        return size + duration(timing.seconds)
-    ratio = f"{two_digits(timing.ratio)}x"
-    peer = timing.fastest_peer.split(",")[0]
-    return f"{size}{duration(timing.seconds)}, {f'**{ratio}**' if timing.missed else ratio} {peer}"
+    yield "\n| Call | Size | Time | Fastest peer | Ratio |\n|---|---|---|---|---|"
+    for row in (row for title, rows in SECTIONS.items() if title not in UNLISTED_SECTIONS for row in rows):
+        call, comma, detail = row.name.partition(",")
+        timing = record.rows[row.name][-1] if row.name in record.rows else None
+        if timing and timing.fastest_peer and (not detail or row.name in VARIANTS):
+            cells = timing.size, duration(timing.seconds), timing.fastest_peer.split(",")[0], two_digits(timing.ratio)
+            yield f"| `{call}`{comma}{detail} | {' | '.join(cells)}x |"

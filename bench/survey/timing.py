@@ -15,6 +15,7 @@ ROUNDS = 5
 SAMPLE_SECONDS = 0.004  # briefer calls are repeated for this long
 ENOUGH_SECONDS = 0.3  # no more rounds for a call that has had this much
 LEADER_ONCE_SECONDS, OTHERS_ONCE_SECONDS = 2, 0.05
+FAST_ENOUGH_SECONDS = 0.001  # A briefer call has no target.
 FAR_SLOWER, NOT_OVERHEAD_SECONDS = 2.5, 0.0005
 
 
@@ -39,7 +40,7 @@ class Timing(NamedTuple):
 
     @property
     def missed(self) -> bool:
-        return self.ratio is not None and self.ratio < self.target
+        return self.ratio is not None and self.ratio < self.target and self.seconds >= FAST_ENOUGH_SECONDS
 
 
 def measure(row: Row, with_peers: bool) -> Iterator[Timing]:

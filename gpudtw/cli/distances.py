@@ -11,7 +11,7 @@ import gpudtw
 from gpudtw._distributed.dispatch import connected
 from gpudtw.cli import flags, inputs, saving
 from gpudtw.cli.output import print_json, printable
-from gpudtw.files import result_file, write_csv
+from gpudtw.files.results import result_file, write_csv
 
 
 def pairwise(

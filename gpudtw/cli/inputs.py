@@ -13,7 +13,7 @@ from gpudtw._inputs.options import ArrayOptions, declarations, parse_layout
 from gpudtw._inputs.reading import read_collection, refuse_swapped
 from gpudtw.cli.flags import FlagGroup
 from gpudtw.cli.output import note
-from gpudtw.files import LABEL_OPTIONS, load_recording
+from gpudtw.files.loading import LABEL_OPTIONS, load_recording
 from gpudtw.preprocessing.interpolation import fill_gaps
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 import gpudtw
 from gpudtw.cli.output import note, print_json, printable, spreadsheet_text
-from gpudtw.files import check_writable, result_file, whole_file, write_csv
+from gpudtw.files.results import check_writable, result_file, whole_file, write_csv
 
 PICTURES, TABLES, SERIES = (".png", ".pdf", ".svg"), (".npy", ".csv"), (".npy", ".npz", ".csv")
 

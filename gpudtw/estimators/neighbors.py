@@ -190,7 +190,7 @@ class KNeighborsClassifier(ClassifierMixin, _Neighbors):
 
         Returns
         -------
-        array of shape (len(X), len(classes_))
+        array of shape (series, classes)
             The shares.
         """
         voters = self._voters(X)

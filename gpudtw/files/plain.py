@@ -1,4 +1,4 @@
-"""WorkShape that are a rectangle of numbers and nothing else. Most are, and their layout needs no working out."""
+"""Tables that are a rectangle of numbers and nothing else. Most are, and their layout needs no working out."""
 
 from pathlib import Path
 

@@ -10,14 +10,32 @@ from pathlib import Path
 from typing import TextIO
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 _CSV_CHUNK_VALUES = 1 << 16
 _ARRAY_ENDINGS = ".npy", ".csv"
 
 
 def check_writable(path: str | os.PathLike[str], endings: tuple[str, ...] = _ARRAY_ENDINGS) -> None:
-    """Raise ValueError or OSError now if `result_file` or `whole_file` could not write to `path`."""
+    """Raise ValueError or OSError now if `result_file` or `whole_file` could not write to `path`.
+
+    Parameters
+    ----------
+    path : path
+        The file to be written.
+    endings : tuple of str, default (".npy", ".csv")
+        The endings that it may have.
+
+    Returns
+    -------
+    None
+        Nothing is left on disk.
+
+    Examples
+    --------
+    >>> gpudtw.files.check_writable("distances.txt")
+    Traceback (most recent call last):
+    ValueError: distances.txt: the ending gives the format, and must be .npy or .csv
+    """
     choices = f"{', '.join(endings[:-1])} or {endings[-1]}"
     if Path(path).expanduser().is_dir() or os.fspath(path).endswith(os.sep):
         raise IsADirectoryError(f"{path} is a folder; name a {choices} file")
@@ -36,8 +54,32 @@ def check_writable(path: str | os.PathLike[str], endings: tuple[str, ...] = _ARR
 
 
 @contextmanager
-def result_file(path: str | os.PathLike[str], shape: tuple[int, ...], dtype: DTypeLike) -> Iterator[np.ndarray]:
-    """Yield an array on disk to fill; it becomes the .npy or .csv file at `path` if the block succeeds."""
+def result_file(
+    path: str | os.PathLike[str], shape: tuple[int, ...], dtype: str | type | np.dtype
+) -> Iterator[np.ndarray]:
+    """Give a `with` block an array on disk to fill. It replaces the file at `path` only if the block succeeds.
+
+    Parameters
+    ----------
+    path : path
+        A .npy or .csv file.
+    shape : tuple of int
+        The shape of the array, which has at most two axes for a .csv file.
+    dtype : dtype
+        The type of its values.
+
+    Returns
+    -------
+    context manager
+        It gives a memmap, whose space is already claimed.
+
+    Examples
+    --------
+    >>> with gpudtw.files.result_file("distances.npy", (2, 2), "float64") as out:
+    ...     _ = gpudtw.pairwise([[0, 0], [3, 4]], out=out)
+    >>> np.load("distances.npy").tolist()
+    [[0.0, 5.0], [5.0, 0.0]]
+    """
     check_writable(path)
     as_csv = Path(path).suffix.lower() == ".csv"
     if as_csv and len(shape) > 2:
@@ -56,7 +98,27 @@ def result_file(path: str | os.PathLike[str], shape: tuple[int, ...], dtype: DTy
 
 @contextmanager
 def whole_file(path: str | os.PathLike[str], endings: tuple[str, ...] = _ARRAY_ENDINGS) -> Iterator[Path]:
-    """Yield a temporary file to write; it replaces `path` if the block succeeds."""
+    """Give a `with` block a temporary file to write. It replaces the file at `path` only if the block succeeds.
+
+    Parameters
+    ----------
+    path : path
+        The file to be written.
+    endings : tuple of str, default (".npy", ".csv")
+        The endings that it may have.
+
+    Returns
+    -------
+    context manager
+        It gives the path of the temporary file.
+
+    Examples
+    --------
+    >>> with gpudtw.files.whole_file("labels.csv") as temporary:
+    ...     _ = temporary.write_text("walk")
+    >>> temporary.exists(), temporary.with_name("labels.csv").read_text()
+    (False, 'walk')
+    """
     check_writable(path, endings)
     target = _real_path(path)
     with _temporary_beside(target) as temporary:

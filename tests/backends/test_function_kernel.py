@@ -139,7 +139,7 @@ def test_without_a_working_numba_cuda(eager, monkeypatch, fault):
     elif fault == "does not compile":
         monkeypatch.setattr(cuda_kernel, "assemble", lambda *_: np.no_such_function)
     else:
-        monkeypatch.setattr(cuda_kernel.geometry, "aside", lambda *_: 0.0)
+        monkeypatch.setattr(cuda_kernel.antidiagonals, "aside", lambda *_: 0.0)
     expected = reference.pairwise(X, cost=gap)
     assert_close(gpudtw.pairwise(X, cost=gap), expected)
     assert_close(gpudtw.pairwise(cupy.asarray(X), cost=gap).get(), expected)

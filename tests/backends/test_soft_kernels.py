@@ -11,8 +11,8 @@ import gpudtw
 from gpudtw import _backends
 from gpudtw._backends.cpu import CpuBackend
 from gpudtw._backends.cpu import soft as cpu_soft
-from gpudtw._backends.cpu.soft_vectors import store_run, two_to_fraction
-from gpudtw._backends.cpu.vectors import lane_count, load_run
+from gpudtw._backends.cpu.soft_vectors import two_to_fraction
+from gpudtw._backends.cpu.vectors import lane_count, load_run, store_run
 from gpudtw._backends.cuda import soft as cuda_soft
 from gpudtw._backends.cuda import soft_plans
 from gpudtw._backends.protocol import TileLimits

@@ -18,7 +18,7 @@ from numba import njit
 import gpudtw
 from bench.distributed.local_cluster import local_client
 from gpudtw import _backends
-from gpudtw._core import gpu_library
+from gpudtw._core import gpu_library, sources
 from gpudtw._distributed import blocks, dispatch, shard_cache
 from gpudtw._distributed.store import Store
 from gpudtw._engine.progress import Progress
@@ -39,6 +39,8 @@ from tests.host_cuda.stand_in import StandIn
 from tests.samples import assert_close, stack
 
 distributed = pytest.importorskip("distributed")
+
+pytestmark = pytest.mark.usefixtures("fine_cuts")
 
 
 @pytest.fixture(scope="module")
@@ -232,7 +234,7 @@ def test_killing_every_worker(client, monkeypatch, tmp_path):
 
 KILLED_CALLER = """
 import os, signal, sys, distributed, gpudtw
-from gpudtw.cluster import tiling
+from gpudtw._distributed import tiling
 from gpudtw._engine.progress import Progress
 from tests.samples import stack
 tiling.MIN_CELLS, tiling.TILES = 1, 100
@@ -379,3 +381,9 @@ def test_no_scheduler_at_the_address(cli, tmp_path, monkeypatch):
     assert status == 2
     assert f"No Dask scheduler answered at {address}" in errors
     assert not (tmp_path / "d.zarr").exists()
+
+
+def test_a_worker_with_other_code_of_the_same_version(client):
+    other_code = on_workers(client, sources, "source_digest", lambda: "another commit")
+    with other_code, pytest.raises(RuntimeError, match="has other code of version"):
+        gpudtw.pairwise(X, client=client)

@@ -42,6 +42,8 @@ zarr = pytest.importorskip("zarr")
 FORMAT_1 = ROOT / "tests" / "released" / "format-1"
 FIXTURE_SERIES = (np.arange(7)[:, None] * np.arange(1, 6) ** 2 % 11).astype(np.float64)
 
+pytestmark = pytest.mark.usefixtures("fine_cuts")
+
 
 @pytest.fixture
 def path(tmp_path):
@@ -234,9 +236,9 @@ def test_a_checkpoint_is_bound_to_k_and_the_windows(tmp_path):
     gpudtw.kneighbors(X, checkpoint=tmp_path / "a")
     with pytest.raises(ValueError, match="k=1, not 2"):
         gpudtw.leave_one_out(X, LABELS, k=2, checkpoint=tmp_path / "a")
-    gpudtw.select_window(X, LABELS, window_tasks=[1, 3], checkpoint=tmp_path / "b")
+    gpudtw.select_window(X, LABELS, windows=[1, 3], checkpoint=tmp_path / "b")
     with pytest.raises(ValueError, match="radii"):
-        gpudtw.select_window(X, LABELS, window_tasks=[2, 3], checkpoint=tmp_path / "b")
+        gpudtw.select_window(X, LABELS, windows=[2, 3], checkpoint=tmp_path / "b")
 
 
 def _later_format(path):
@@ -321,7 +323,7 @@ def test_a_full_disk_keeps_the_finished_tiles(checkpoint, path, monkeypatch):
 # Forks a caller for each line that it reads, which spares each of them the imports.
 CALLERS = """
 import os, sys, gpudtw, zarr
-from gpudtw.cluster import tiling
+from gpudtw._distributed import tiling
 from tests.samples import stack
 tiling.MIN_CELLS, tiling.TILES, X = 1, 900, stack(360, 24)
 gpudtw.pairwise(X[:12])
@@ -366,8 +368,8 @@ def test_format_1_resumes(tmp_path):
     assert_close(matrix[:], reference.pairwise(series, window=0.2))
     found = gpudtw.kneighbors(series, k=2, window=1, checkpoint=stores / "neighbors.zarr")
     assert_same_neighbors(found, gpudtw.kneighbors(series, k=2, window=1))
-    chosen = gpudtw.select_window(series, labels, window_tasks=[0, 2], checkpoint=stores / "windows.zarr")
-    assert_same(chosen.errors, gpudtw.select_window(series, labels, window_tasks=[0, 2]).errors)
+    chosen = gpudtw.select_window(series, labels, windows=[0, 2], checkpoint=stores / "windows.zarr")
+    assert_same(chosen.errors, gpudtw.select_window(series, labels, windows=[0, 2]).errors)
     assert kept.items() < snapshot(stores).items()
 
 

@@ -23,12 +23,12 @@ def test_threads_never_outnumber_cores(monkeypatch):
     threads, tile_distances = set(), distance_engine.Plan.tile_distances
     monkeypatch.setattr(
         distance_engine.Plan,
-        "measure",
+        "tile_distances",
         lambda *given: threads.add(threading.current_thread()) or tile_distances(*given),
     )
     monkeypatch.setattr(joblib, "cpu_count", lambda: 2)
     gpudtw.pairwise(stack(700, 100), n_jobs=10**9, device="cpu")
-    assert len(threads) <= 2
+    assert 0 < len(threads) <= 2
 
 
 @pytest.mark.parametrize("windows", [range(10**6), itertools.islice(itertools.count(), 10**6)])

@@ -1,6 +1,5 @@
 import json
 import pickle
-import runpy
 
 import numpy as np
 import pytest
@@ -14,7 +13,7 @@ import gpudtw
 from gpudtw import AdaptiveClassifier, KNeighborsClassifier, KNeighborsRegressor
 from gpudtw.datasets import cylinder_bell_funnel
 from gpudtw.estimators.adaptive import best_threshold
-from tests import ROOT, reference
+from tests import reference
 from tests.samples import stack
 
 ESTIMATORS = [
@@ -149,16 +148,6 @@ def test_bad_fits(estimator, labels, message):
 def test_channels_must_match():
     with pytest.raises(ValueError, match="2 channels, but KNeighborsClassifier was fitted on 1"):
         KNeighborsClassifier().fit(X, y).predict(FORMS["3-D"])
-
-
-def test_the_lag_example(tmp_path):
-    pytest.importorskip("matplotlib")
-    example = runpy.run_path(str(ROOT / "examples" / "adaptive_lag.py"))
-    errors = example["main"](tmp_path / "lag.png", repeats=2)
-    assert errors["DTW_D"][0] < errors["DTW_I"][0]
-    assert errors["DTW_I"][-1] < errors["DTW_D"][-1]
-    assert np.mean(errors["DTW_A"]) < max(np.mean(errors["DTW_D"]), np.mean(errors["DTW_I"]))
-    assert (tmp_path / "lag.png").stat().st_size > 5000
 
 
 @pytest.fixture

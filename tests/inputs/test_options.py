@@ -39,7 +39,6 @@ with pytest.raises(ValueError, match="novelty=1, not 2"):
 
 def test_a_declaration_reaches_signatures_estimators_commands_stores_and_the_short_cut(tmp_path):
     pytest.importorskip("zarr")
-    # The copy keeps its files' times, so the compiled kernels that come with it are still good.
     shutil.copytree(ROOT / "gpudtw", tmp_path / "gpudtw")
     options = tmp_path / "gpudtw" / "_inputs" / "options.py"
     options.write_text(options.read_text().replace(DECLARATION.partition("\n")[0] + "\n", DECLARATION))

@@ -1,15 +1,10 @@
 """The PyTorch loss."""
 
-import re
-import runpy
 import subprocess
 import sys
-from functools import partial
 
 import numpy as np
 import pytest
-
-from tests import ROOT
 
 torch = pytest.importorskip("torch")
 
@@ -167,17 +162,6 @@ def test_bad_options_fail_when_the_module_is_made():
         SoftDTWLoss(reduction="average")
     with pytest.raises(ValueError, match="gamma"):
         SoftDTWLoss(-0.1)
-
-
-def test_the_example_keeps_the_peak_that_mse_smears(tmp_path, capsys, request):
-    pytest.importorskip("matplotlib")
-    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
-    torch.set_num_threads(1)  # on a busy machine, torch's threads spin while they wait for each other
-    example = runpy.run_path(ROOT / "examples" / "forecast_with_soft_dtw.py")
-    example["main"](tmp_path / "forecast.png", steps=300)
-    with_mse, with_soft_dtw = map(float, re.findall(r"peak (\S+)", capsys.readouterr().out))
-    assert with_soft_dtw < with_mse / 2
-    assert (tmp_path / "forecast.png").stat().st_size
 
 
 def test_without_torch_the_extra_is_named():

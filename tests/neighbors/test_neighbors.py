@@ -30,6 +30,7 @@ def route(request, monkeypatch):
     prices = cascade.Prices(1e9, 0, 0, 0, 0, 0) if request.param == "bounded" else cascade.Prices(1, 1, 1, 1, 1, 1)
     monkeypatch.setattr(cascade.Prices, "of", lambda *_: prices)
     monkeypatch.setattr(cascade, "WORTH_LISTING", 2)
+    monkeypatch.setattr(cascade, "MAX_UNSEEDED_PAIRS", 0)
     monkeypatch.setattr(cpu, "PRUNED_WIDTH", 0)
     monkeypatch.setattr(cpu, "batching_pays", lambda *_: True)
     for backend in (type(CPU), CudaBackend):
@@ -96,7 +97,7 @@ def test_costs_stop_early_but_never_within_a_cutoff(device, monkeypatch, window)
         ArrayLocation(),
     )
     with plan.session() as backend:
-        measure = plan.measure(plan.whole)
+        measure = plan.tile_distances(plan.whole)
         exact = measure.block(Pairing.RECTANGLE, lambda _: None)
         tight = to_host(measure.block(Pairing.RECTANGLE, lambda _: None, cutoffs=exact))
         hopeless = to_host(measure.block(Pairing.RECTANGLE, lambda _: None, cutoffs=backend.xp.zeros(exact.shape)))

@@ -12,7 +12,7 @@ import gpudtw
 
 
 def public_names():
-    modules = [gpudtw, gpudtw.datasets, gpudtw.plot, *([gpudtw.torch] if find_spec("torch") else [])]
+    modules = [gpudtw, gpudtw.datasets, gpudtw.files, gpudtw.plot, *([gpudtw.torch] if find_spec("torch") else [])]
     named = {f"{module.__name__}.{name}": getattr(module, name) for module in modules for name in module.__all__}
     return {name: value for name, value in named.items() if not inspect.ismodule(value)}
 

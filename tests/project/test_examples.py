@@ -1,0 +1,66 @@
+"""Every script in examples/ runs, and shows what it says it does."""
+
+import re
+import runpy
+
+import numpy as np
+import pytest
+
+from tests import ROOT
+from tests.public_data import data_file
+
+pytest.importorskip("matplotlib")
+
+
+def main_of(name):
+    return runpy.run_path(str(ROOT / "examples" / f"{name}.py"))["main"]
+
+
+def adaptive_lag(picture, capsys):
+    errors = main_of("adaptive_lag")(picture, repeats=2)
+    assert errors["DTW_D"][0] < errors["DTW_I"][0]
+    assert errors["DTW_I"][-1] < errors["DTW_D"][-1]
+    assert np.mean(errors["DTW_A"]) < max(np.mean(errors["DTW_D"]), np.mean(errors["DTW_I"]))
+    assert picture.stat().st_size > 5000
+
+
+def forecast_with_soft_dtw(picture, capsys):
+    torch = pytest.importorskip("torch")
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)  # On a busy machine, torch's threads spin while they wait for each other.
+    try:
+        main_of("forecast_with_soft_dtw")(picture, steps=300)
+    finally:
+        torch.set_num_threads(threads)
+    with_mse, with_soft_dtw = map(float, re.findall(r"peak (\S+)", capsys.readouterr().out))
+    assert with_soft_dtw < with_mse / 2
+    assert picture.stat().st_size > 5000
+
+
+def gps_tracks(picture, capsys):
+    errors = main_of("gps_tracks")()
+    assert errors["great circle"] == 0 < errors["squared degrees"]
+
+
+def heartbeats(picture, capsys):
+    """The recording is generated, so that this runs without the public data."""
+    rng, steps = np.random.default_rng(0), np.arange(12_400)
+    peaks = 150 + 300 * np.arange(41) + rng.integers(-15, 16, 41)
+    lead = 1000 + 200 * np.exp(-(((steps[:, None] - peaks) / 6) ** 2)).sum(axis=1) + rng.normal(size=len(steps))
+    np.save(picture.with_name("ecg.npy"), np.c_[lead, lead].astype(np.int16))
+    starts = main_of("heartbeats")(picture.with_name("ecg.npy"), picture)
+    np.testing.assert_allclose(starts + 80, peaks, atol=10)
+    assert picture.stat().st_size > 5000
+
+
+CHECKS = {check.__name__: check for check in (adaptive_lag, forecast_with_soft_dtw, gps_tracks, heartbeats)}
+
+
+@pytest.mark.parametrize("name", sorted(example.stem for example in ROOT.glob("examples/*.py")))
+def test_the_example_runs(name, tmp_path, capsys):
+    CHECKS[name](tmp_path / "picture.png", capsys)
+
+
+def test_the_heartbeats_of_a_real_recording(tmp_path):
+    beats = main_of("heartbeats")(data_file("long/mitdb100.npy"), tmp_path / "beats.png")
+    assert 2200 < len(beats) <= 2273  # The record has 2,273 annotated beats.

@@ -205,14 +205,12 @@ def sweep(
             edge = edge[0], border(samples[0]), border(samples[1]), border(samples[2]), border(samples[3])
         store(cells, 0, edge[4])
         slanted = one_band and 0 < begin == centre + lowest and end == centre + highest + ROWS
-        band, row = (
-            (-centre, load_run(held.lowest, 0), load_run(held.span, 0), slanted),
-            (cells, 1 - previous, 1 - begin, move_recorder, i, begin),
-        )
+        row = cells, 1 - previous, 1 - begin, move_recorder, i, begin
         start = begin
         if summed is not None:
             sum_columns(x, i, begin, band_end, channels, variant, summed)
         while True:
+            band = -centre, load_run(held.lowest, 0), load_run(held.span, 0), slanted
             span = start, end, centre + shared_lowest + ROWS - 1, centre + shared_highest + 1
             edge = four_rows((x, i, alike), y, channels, variant, span, row, edge, band, summed)
             if end == band_end or not any_within(smaller(smaller(edge[1], edge[2]), smaller(edge[3], edge[4])), cutoff):

@@ -71,11 +71,11 @@ def four_rows(
         return _column(_gaps(samples, load(y, end - 1)), end - 1, row, edge, 3, 3, None, variant)
     while begin < end:
         if free_begin <= begin < free_end:
-            until = min(end, free_end)
+            # Loading the samples again frees their registers outside this loop, which AVX2 is short of.
+            until, reloaded = min(end, free_end), four_samples(rows[0], rows[1], 1, rows[2])
             for j in range(begin, until):
-                edge = _column(
-                    _terms(rows, samples, y, j, channels, variant, summed), j, row, edge, 0, 3, channels, variant
-                )
+                terms = _terms(rows, reloaded, y, j, channels, variant, summed)
+                edge = _column(terms, j, row, edge, 0, 3, channels, variant)
         else:
             until = min(end, free_begin) if begin < free_begin else end
             for j in range(begin, until):

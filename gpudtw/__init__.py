@@ -7,7 +7,7 @@
 - Soft-DTW: soft_dtw, soft_dtw_grad, soft_alignment, soft_pairwise, soft_barycenter, and the module torch
 - Subsequences: search, StreamSearch
 - Estimators: KNeighborsClassifier, KNeighborsRegressor, AdaptiveClassifier, NearestCentroid, KMeans
-- Data: load, znormalize, interpolate_missing, and the modules datasets, files and plot
+- Data: read, load, znormalize, interpolate_missing, and the modules datasets, files and plot
 
 >>> import gpudtw
 >>> gpudtw.distance([0, 1, 2], [0, 0, 1, 2])
@@ -42,7 +42,9 @@ if TYPE_CHECKING:
     from gpudtw.estimators import KNeighborsClassifier as KNeighborsClassifier
     from gpudtw.estimators import KNeighborsRegressor as KNeighborsRegressor
     from gpudtw.estimators import NearestCentroid as NearestCentroid
+    from gpudtw.files import Dataset as Dataset
     from gpudtw.files import load as load
+    from gpudtw.files import read as read
     from gpudtw.neighbors import LeaveOneOut as LeaveOneOut
     from gpudtw.neighbors import Neighbors as Neighbors
     from gpudtw.neighbors import WindowSelection as WindowSelection
@@ -77,7 +79,7 @@ _NAMES_BY_FOLDER = {
         "KNeighborsRegressor",
         "NearestCentroid",
     ],
-    "files": ["load"],
+    "files": ["Dataset", "load", "read"],
     "neighbors": [
         "LeaveOneOut",
         "Neighbors",

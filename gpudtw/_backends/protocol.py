@@ -54,7 +54,12 @@ class WorkShape(NamedTuple):
     @staticmethod
     def between(pairing: Pairing, x: Batch, y: Batch) -> "WorkShape":
         radius = max(least_and_most(x.radii)[1], least_and_most(y.radii)[1])
-        return WorkShape.of(pairing, x.lengths, y.lengths, lambda _: radius)
+        shape = WorkShape.of(pairing, x.lengths, y.lengths, lambda _: radius)
+        if shape.banded or all(side.radii is side.lengths or (side.radii >= side.lengths).all() for side in (x, y)):
+            return shape
+        return shape._replace(
+            banded=True
+        )  # In a divergence, a short series may have a band while the longest has none.
 
     @staticmethod
     def owned(x: Batch, owners: np.ndarray, y: Batch) -> "WorkShape":

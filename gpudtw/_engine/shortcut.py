@@ -12,6 +12,7 @@ import numpy as np
 
 from gpudtw._backends import pair_alignment, pair_distance
 from gpudtw._core.arrays import FLOAT32, FLOAT64, is_pandas
+from gpudtw._inputs.frames import column_names
 from gpudtw._inputs.options import Options
 from gpudtw._inputs.reading import from_numbers, looks_swapped
 from gpudtw._inputs.units import sums_may_stall
@@ -45,6 +46,8 @@ def _plain_pair(x: Any, y: Any, given: Mapping[str, Any]) -> tuple[np.ndarray, n
     if options.device not in ("auto", "cpu") or options.progress or options.cost.penalty >= MAX_PENALTY:
         return None
     if not (type(x) is type(y) is np.ndarray and x.dtype is y.dtype is FLOAT64 and options.dtype is None):
+        if column_names(x) != column_names(y):
+            return None
         x, y = _plain_array(x, options.dtype), _plain_array(y, options.dtype)
         if x is None or y is None or x.dtype != y.dtype:
             return None

@@ -33,6 +33,8 @@ class Collection:
     least_peak: float = np.inf  # that of the faintest series which is not all zero, before `offset` and `scale`
     offset: np.ndarray | None = None  # what float32 needs subtracted from each channel, before `scale`
     scale: float = 1.0  # a power of two
+    column_names: tuple[Any, ...] | None = None  # if it came as frames
+    ids: Any = None  # of the series, for errors
     _length_range: tuple[int, int] | None = field(default=None, init=False)
 
     def __len__(self) -> int:
@@ -65,6 +67,9 @@ class Collection:
     def ragged(self) -> bool:
         shortest, longest = self.length_range
         return shortest < longest
+
+    def name_of(self, index: int) -> str:
+        return f"{self.name} series {index}" + ("" if self.ids is None else f" ({self.ids.tolist()[index]!r:.60})")
 
     def series(self, index: int) -> Array:
         return self.source[index][: int(self.lengths[index])]

@@ -32,6 +32,28 @@ COMMON = {
     "query": ("array-like", "The pattern to look for: (time,) or (time, channels), without NaN."),
     "exclusion": ("int or None", "The starts of two matches differ by more than this. None is half the query."),
     "max_distance": ("float or None", "Leave out matches that are further than this."),
+    "source": (
+        "path, frame or dict",
+        "A .csv, .tsv, .txt, .data, .parquet, .ts, .tsf, .arff, .npy or .npz file, of which text may be gzipped; "
+        "a pandas or Polars frame; or a dict of series.",
+    ),
+    "form": (
+        '{"auto", "rows", "columns", "recording", "long"}',
+        "Whether a table has a series in each row, one in each column, one in all with the columns as its channels, "
+        'or one for each id. "auto" decides only where one reading is plausible.',
+    ),
+    "id": ("name, list of names or None", 'The column that names the series. With `time`, it implies "long".'),
+    "time": (
+        "name, list of names or None",
+        'The column by which steps are sorted. "none" keeps the order of the rows.',
+    ),
+    "values": ("name, list of names, slice of names or None", "The columns of samples. A slice includes both ends."),
+    "labels": (
+        'name or {"auto", "first", "last", "none", "index"}',
+        'The column of labels. "none" reads no labels, and "index" drops the first column before "auto".',
+    ),
+    "header": ('bool or "auto"', "Whether text names its columns. If it does not, they go by position, from 0."),
+    "align_times": ("bool", "Put all series on the union of their times, with NaN in the gaps."),
     "channel": ("int", "The channel to draw."),
     "ax": ("matplotlib axes or None", "Where to draw. None makes a new figure."),
 } | {name: (option.kind, option.doc) for name, option in declarations(DistanceOptions).items()}

@@ -9,6 +9,7 @@ from gpudtw._core.arrays import FLOAT32, FLOAT64, Array, is_cupy, namespace, to_
 from gpudtw._core.extremes import peak_range
 from gpudtw._core.messages import counted, joined, keyword, worded
 from gpudtw._inputs.collection import SUBNORMAL_PEAK, Collection
+from gpudtw._inputs.frames import Names, column_names, refuse_reordered, refuse_tables
 
 LAYOUT_ADVICE = joined(
     "A series is (time, channels), or (channels, time) with ", keyword("layout", "channels_first"), "."
@@ -18,6 +19,7 @@ LAYOUT_ADVICE = joined(
 def is_one_series(value: Any) -> bool:
     if isinstance(value, list | tuple):
         return len(value) > 0 and getattr(value[0], "ndim", int(hasattr(value[0], "__len__"))) == 0
+    refuse_tables(value, "X")
     array = view(value)
     return array.ndim == 1 and not (array.dtype == object and len(array) and hasattr(array[0], "__len__"))
 
@@ -30,23 +32,32 @@ def read_series(value: Any, name: str, layout: str | None) -> Collection:
     refuse_masked(value, name)
     if layout is None and array.ndim == 2:
         refuse_swapped(name, array.shape)
-    return _scanned(_from_array(array[None], name, layout), single=True)
+    return _scanned(_from_array(array[None], name, layout, column_names(value)), single=True)
 
 
-def read_collection(value: Any, name: str, layout: str | None) -> Collection:
+def read_collection(value: Any, name: str, layout: str | None, ids: Any = None) -> Collection:
+    """Errors call a series by its position, and by its entry in `ids` if there are any."""
+    collection = _as_collection(value, name, layout)
+    collection.ids = ids
+    return _scanned(collection)
+
+
+def _as_collection(value: Any, name: str, layout: str | None) -> Collection:
     if not isinstance(value, list | tuple):
+        refuse_tables(value, name)
         array = view(value)
         if not (array.dtype == object and array.ndim == 1):
-            return _scanned(_from_stack(value, real_array(array, name), name, layout))
+            return _from_stack(value, real_array(array, name), name, layout)
         value = list(array)
     elif (table := from_numbers(value)) is not None and table.ndim == 2:
-        return _scanned(_from_array(table, name, layout))
-    return _scanned(_from_list(value, name, layout))
+        return _from_array(table, name, layout)
+    return _from_list(value, name, layout)
 
 
 def read_with_gaps(X: Any, name: str, layout: str | None, single: bool) -> Collection:
     """A collection whose shapes are checked, but not its values."""
     if not isinstance(X, list | tuple):
+        refuse_tables(X, name)
         array = view(_unmasked(X))
         if single or array.dtype != object or array.ndim != 1:
             return _from_stack(None, real_array(array[None] if single else array, name), name, layout)
@@ -116,14 +127,14 @@ def natural_dtype(dtypes: set[np.dtype]) -> np.dtype:
     return FLOAT32 if all(dtype.char == "f" for dtype in dtypes) else FLOAT64
 
 
-def _from_array(array: Array, name: str, layout: str | None) -> Collection:
+def _from_array(array: Array, name: str, layout: str | None, names: Names = None) -> Collection:
     if array.size == 0:
         raise ValueError(f"{name} is empty: it has {len(array)} series of shape {array.shape[1:]}.")
     channels_first, dtype = layout == "channels_first", natural_dtype({array.dtype})
     array = array.swapaxes(1, 2) if channels_first and array.ndim == 3 else array
     source, lengths = array if array.ndim == 3 else array[:, :, None], np.empty(len(array), np.int64)
     lengths.fill(array.shape[1])
-    return Collection(name, source, lengths, array.shape[1:], dtype, dtype, channels_first)
+    return Collection(name, source, lengths, array.shape[1:], dtype, dtype, channels_first, column_names=names)
 
 
 def _from_stack(value: Any, array: Array, name: str, layout: str | None) -> Collection:
@@ -136,7 +147,7 @@ def _from_stack(value: Any, array: Array, name: str, layout: str | None) -> Coll
     if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
         index = np.argwhere(value.mask)[0, 0]
         refuse_masked(value[index], f"{name} series {index}")
-    collection = _from_array(array, name, layout)
+    collection = _from_array(array, name, layout, column_names(value))
     if layout is None and collection.channels > array.shape[1]:
         raise _ambiguous(f"{name} has shape {array.shape}", *array.shape[1:])
     return collection
@@ -145,7 +156,7 @@ def _from_stack(value: Any, array: Array, name: str, layout: str | None) -> Coll
 def _from_list(items: Any, name: str, layout: str | None) -> Collection:
     if len(items) == 0:
         raise ValueError(f"{name} is empty: it has no series.")
-    arrays = []
+    arrays, names = [], column_names(items[0])
     for index, item in enumerate(items):
         plain = type(item) is np.ndarray and item.dtype.kind == "f"
         array = item if plain else real_array(item, f"{name} series {index}")
@@ -158,6 +169,7 @@ def _from_list(items: Any, name: str, layout: str | None) -> Collection:
             raise ValueError(f"{name} series {index} is empty.")
         if not plain:
             refuse_masked(item, f"{name} series {index}")
+            refuse_reordered(f"Series 0 and {index} of {name}", names, column_names(item))
         arrays.append(array)
     channels_first = layout == "channels_first"
     source = [array[:, None] if array.ndim == 1 else array.T if channels_first else array for array in arrays]
@@ -174,7 +186,9 @@ def _from_list(items: Any, name: str, layout: str | None) -> Collection:
     if layout is None and looks_swapped(steps := int(lengths.max()), channels := source[0].shape[1]):
         raise _ambiguous(f"The longest series of {name} has shape {steps, channels}", steps, channels)
     dtype = natural_dtype({array.dtype for array in arrays})
-    return Collection(name, source, lengths, source[0].shape[: arrays[0].ndim], dtype, dtype, channels_first)
+    return Collection(
+        name, source, lengths, source[0].shape[: arrays[0].ndim], dtype, dtype, channels_first, column_names=names
+    )
 
 
 def _scanned(collection: Collection, single: bool = False) -> Collection:
@@ -200,7 +214,7 @@ def _trim(collection: Collection, block: Array, first: int, single: bool) -> tup
     broken = ~xp.isfinite(block).all(axis=2) & (steps <= lengths[:, None])
     if bool(broken.any()) or int(lengths.min()) == 0:
         index = int((broken.any(axis=1) | (lengths == 0)).argmax())
-        where = collection.name if single else f"{collection.name} series {first + index}"
+        where = collection.name if single else collection.name_of(first + index)
         if int(lengths[index]) == 0:
             raise ValueError(f"{where} is empty: it holds only NaN.")
         position = int(broken[index].argmax())

@@ -10,6 +10,7 @@ from gpudtw._core.arrays import FLOAT32, FLOAT64, Array, cast, namespace, to_hos
 from gpudtw._core.extremes import TINY
 from gpudtw._core.messages import joined, keyword
 from gpudtw._inputs.collection import Collection
+from gpudtw._inputs.frames import refuse_reordered
 from gpudtw._inputs.options import Options
 from gpudtw._inputs.reading import LAYOUT_ADVICE, read_collection, read_series, refuse_single_steps
 from gpudtw.measures.cost import SQUARED, Cost
@@ -59,6 +60,7 @@ def harmonize(x: Collection, y: Collection, options: Options, soft: bool = False
                 LAYOUT_ADVICE,
             )
         )
+    refuse_reordered(f"{x.name} and {y.name}", x.column_names, y.column_names)
     cost, natural, sides = options.cost, np.promote_types(x.dtype, y.dtype), (x,) if x is y else (x, y)
     dtype = natural if options.dtype is None else options.dtype
     least_peak, peak, offset, swamped = min(x.least_peak, y.least_peak), max(x.peak, y.peak), None, False

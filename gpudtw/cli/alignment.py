@@ -9,13 +9,17 @@ import typer
 import gpudtw
 from gpudtw._inputs.reading import read_collection
 from gpudtw.cli import flags, inputs, saving
+from gpudtw.cli.output import present, times_at
 from gpudtw.cli.saving import PICTURES
+from gpudtw.files.dataset import Dataset, as_text
+from gpudtw.files.text import quoted
 
 
 def align(
     x: Annotated[Path, typer.Argument(metavar="X", help="A file with the first series.")],
     y: Annotated[Path, typer.Argument(metavar="Y", help="A file with the second; it may be X again.")],
     rows: Annotated[tuple[int, int] | None, typer.Option(help="Which series of X and of Y, from 0.")] = None,
+    ids: Annotated[tuple[str, str] | None, typer.Option(help="Which series of X and of Y, by id.")] = None,
     output: flags.Output = None,
     plot: flags.Plot = None,
     json: flags.Json = False,
@@ -25,12 +29,16 @@ def align(
 ) -> None:
     """Find the warping path of two series. Without -o it is printed as CSV: a step of X, then one of Y.
 
-    With --mode independent, each line starts with its channel.
+    With --mode independent, each line starts with its channel. If a file has times, they follow the steps.
     """
     options = dtw.options()
     saving.check_target(output, [x, y])
     saving.check_target(plot, [x, y], PICTURES)
-    pair = [_pick(reader, path, row) for path, row in zip((x, y), rows or (None, None), strict=True)]
+    if rows and ids:
+        raise ValueError("Choose the series by --rows or by --ids, not both.")
+    collections = reader.collections(one_series=not (rows or ids), x=x, y=y)
+    left, right = map(_pick, (x, y), collections, rows or ids or (None, None))
+    pair = left.X[0], right.X[0]
     distance, path = gpudtw.align(*pair, **options)
 
     def draw(pyplot: Any) -> Any:
@@ -40,7 +48,11 @@ def align(
 
     saving.save_picture(plot, draw)
     table = np.vstack([np.insert(one, 0, c, axis=1) for c, one in enumerate(path)]) if isinstance(path, list) else path
-    saving.report({"distance": distance}, "path", table, output, json, f"Distance {distance:.6g}, {len(table)} steps")
+    times = present(x_time=times_at(left, table[:, -2]), y_time=times_at(right, table[:, -1]))
+    columns = dict(zip(("channel", "x", "y")[-table.shape[1] :], table.T, strict=True)) | times if times else None
+    names = present(x_id=left.ids, y_id=right.ids)
+    facts = {"distance": distance} | {key: name.tolist()[0] for key, name in names.items()} | times
+    saving.report(facts, "path", table, output, json, f"Distance {distance:.6g}, {len(table)} steps", columns)
 
 
 def with_rows_apart(arguments: list[str]) -> list[str]:
@@ -53,10 +65,16 @@ def with_rows_apart(arguments: list[str]) -> list[str]:
     return parted
 
 
-def _pick(reader: inputs.CollectionReader, path: Path, row: int | None) -> np.ndarray:
-    x = read_collection(reader.collection(path)[0], str(path), "time_first")
-    if row is None and len(x) > 1:
-        raise ValueError(f"{path} holds {len(x)} series. Choose one from each file, as in --rows 0 1.")
-    if not 0 <= (row or 0) < len(x):
+def _pick(path: Path, found: Dataset, choice: int | str | None) -> Dataset:
+    x = read_collection(found.X, str(path), "time_first")
+    if choice is None and len(x) > 1:
+        raise ValueError(f"{path} holds {len(x)} series. Choose one from each file, as in --rows 0 1 or --ids A B.")
+    if isinstance(choice, str):
+        names = [] if found.ids is None else as_text(found.ids)
+        if names.count(choice) != 1:
+            raise ValueError(f"{path} has {names.count(choice)} series with the id {quoted(choice)}; --ids needs one.")
+        choice = names.index(choice)
+    if not 0 <= (row := choice or 0) < len(x):
         raise ValueError(f"--rows names series {row} of {path}, which has series 0 to {len(x) - 1}.")
-    return x.series(row or 0)
+    ids = None if found.ids is None else found.ids[row : row + 1]
+    return Dataset([x.series(row)], ids=ids, times=found.times and [found.times[row]])

@@ -14,9 +14,11 @@ from gpudtw._inputs.reading import read_collection
 from gpudtw.averaging import synthesis
 from gpudtw.cli import flags, inputs, saving
 from gpudtw.cli.inputs import is_binary
-from gpudtw.cli.output import print_json, printable
+from gpudtw.cli.output import present, print_json, printable
 from gpudtw.cli.saving import PICTURES, SERIES
 from gpudtw.clustering.centroids import Effort, k_means
+from gpudtw.files.dataset import as_text
+from gpudtw.files.text import quoted
 
 SeriesFile = Annotated[Path, typer.Argument(metavar="X", help="A file of series.")]
 Seed = Annotated[int, typer.Option(min=0, help="Of the random choices.")]
@@ -24,7 +26,9 @@ Seed = Annotated[int, typer.Option(min=0, help="Of the random choices.")]
 
 def average(
     x: SeriesFile,
-    weights: Annotated[Path | None, typer.Option(help="A file with a weight for each series.")] = None,
+    weights: Annotated[
+        Path | None, typer.Option(help="A file with a weight for each series, by id or in order.")
+    ] = None,
     max_iter: Annotated[int, typer.Option(min=0, help="The most iterations.")] = 30,
     seed: Seed = 0,
     output: flags.Output = None,
@@ -38,14 +42,25 @@ def average(
     options, sources = dtw.options(), [x, weights or x]
     saving.check_target(output, sources)
     saving.check_target(plot, sources, PICTURES)
-    X = reader.collection(x)[0]
-    shares = None if weights is None else np.concatenate(gpudtw.load(weights, labels="none")[0])
+    (found,) = reader.collections(x=x)
+    X, shares = found.X, None if weights is None else _weights(weights, found.ids)
     series, cost, n_iter = gpudtw.dba(X, weights=shares, max_iter=max_iter, random_state=seed, **options)
     saving.save_picture(plot, lambda _: gpudtw.plot.average(X, series, layout="time_first"))
     summary = f"Cost {cost:.6g} after {counted(n_iter, 'iteration')}"
     if reader.layout == "channels_first" and is_binary(output):
         series = series.T
     saving.report({"cost": cost, "n_iter": n_iter}, "series", series, output, json, summary)
+
+
+def _weights(path: Path, ids: np.ndarray | None) -> np.ndarray:
+    found = gpudtw.read(path, form="rows", labels="none")
+    weights = np.concatenate(found.X)
+    if ids is None or found.ids is None or len(weights) != len(found.ids):
+        return weights
+    by_id = dict(zip(as_text(found.ids), weights, strict=True))
+    if missing := [name for name in as_text(ids) if name not in by_id]:
+        raise ValueError(f"{path} has no weight for the id {quoted(missing[0])}.")
+    return np.array([by_id[name] for name in as_text(ids)])
 
 
 def cluster(
@@ -69,7 +84,8 @@ def cluster(
     saving.check_target(plot, [x], PICTURES)
     if output and centers and output.resolve() == centers.resolve():
         raise ValueError(f"-o and --centers both name {output}.")
-    X = reader.collection(x)[0]
+    (collection,) = reader.collections(x=x)
+    X, ids = collection.X, collection.ids
     saving.check_series_fit(centers, X)
     job = read_collection(X, "X", "time_first"), k, Effort(), Options.parse(options), ArrayLocation()
     found = k_means(*job, gamma=gamma, n_init=starts, random_state=seed)
@@ -82,8 +98,9 @@ def cluster(
     )
     sizes, iterations = np.bincount(found.labels, minlength=k), counted(found.iterations, "iteration")
     summary = f"Inertia {found.inertia:.6g} after {iterations}; sizes {', '.join(map(str, sizes))}"
-    report = {"inertia": found.inertia, "n_iter": found.iterations, "sizes": sizes}
-    saving.report(report, "labels", found.labels, output, json, summary)
+    report = {"inertia": found.inertia, "n_iter": found.iterations, "sizes": sizes} | present(ids=ids)
+    columns = None if ids is None else {"id": ids, "cluster": found.labels}
+    saving.report(report, "labels", found.labels, output, json, summary, columns)
 
 
 def synthesize(
@@ -102,7 +119,8 @@ def synthesize(
     options = dtw.options()
     saving.check_target(output, [train], (".csv", ".npz"))
     saving.check_target(plot, [train], PICTURES)
-    X, y = reader.labelled(train)
+    (found,) = reader.collections(train=train)
+    X, y = found.X, inputs.labels_of(found, train)
     saving.check_series_fit(output, X)
     new, new_labels = gpudtw.synthesize(X, y, n=n, method=method, random_state=seed, **options)
     saving.save_series(output, new, reader.layout, new_labels)

@@ -10,7 +10,7 @@ import gpudtw
 from gpudtw._distributed.dispatch import connected
 from gpudtw._inputs.labels import Labels
 from gpudtw.cli import flags, inputs, saving
-from gpudtw.cli.output import note, print_json, spreadsheet_text
+from gpudtw.cli.output import ids_or_positions, note, present, print_json, printable, spreadsheet_text
 
 METHODS = "knn", "adaptive", "centroid"
 Neighbors = Annotated[int, typer.Option("-k", "--neighbors", min=1, help="How many neighbours vote.")]
@@ -25,6 +25,7 @@ def classify(
     centroids: Annotated[int | None, typer.Option(min=1, help="For centroid: how many a class; 1 by default.")] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="For centroid: of the random choices.")] = None,
     rotations: flags.Rotations = False,
+    output: flags.Table = None,
     json: flags.Json = False,
     *,
     reader: inputs.CollectionReader,
@@ -48,12 +49,13 @@ def classify(
         if used and method not in methods:
             raise ValueError(f"{flag} does not apply to --method {method}.")
     _refuse_learning_with_rotations(dtw, rotations)
-    X, y = reader.labelled(train)
-    queries, truth = reader.collection(test)
+    saving.check_target(output, [train, test], saving.CSV)
+    known, unknown = reader.collections(train=train, test=test)
+    X, y, queries, truth = known.X, inputs.labels_of(known, train), unknown.X, unknown.y
     if truth is not None and not {*map(_number_or_text, np.unique(y))} & {*map(_number_or_text, np.unique(truth))}:
         note(f"warning: {train} and {test} have no label in common, so every prediction will count as wrong.")
 
-    report: dict[str, Any] = {"method": method}
+    report: dict[str, Any] = {"method": method} | present(ids=unknown.ids, output=output)
     if method == "knn":
         # The estimator would import scikit-learn, which takes longer than most searches.
         labels, window = Labels.of_classes(y, len(X)), options.pop("window")
@@ -75,8 +77,15 @@ def classify(
         rivals = {"DTW_D": explained.dependent, "DTW_I": explained.independent, "DTW_A": predictions}
 
     errors = {name: None if truth is None else _error(guesses, truth) for name, guesses in rivals.items()}
+    columns = present(id=ids_or_positions(unknown), prediction=predictions, label=truth)
+    if output is not None:
+        saving.save_columns(output, columns)
     if json:
         print_json(report | {"error": list(errors.values())[-1], "errors": errors, "predictions": predictions})
+    elif truth is None and output is not None:
+        print(printable(f"Wrote the predictions to {output}"))
+    elif truth is None and unknown.ids is not None:
+        saving.save_columns(None, columns)
     elif truth is None:
         print(*map(spreadsheet_text, predictions.tolist()), sep="\n")
     else:
@@ -108,7 +117,8 @@ def loo(
     if plot is not None and not dtw.learns_window:
         raise ValueError("--plot draws the error of every window, so it needs --window auto.")
     saving.check_target(plot, [train], saving.PICTURES)
-    X, y = reader.labelled(train)
+    (found,) = reader.collections(train=train)
+    X, y = found.X, inputs.labels_of(found, train)
     report: dict[str, Any]
     if dtw.learns_window:
         del options["window"]
@@ -123,7 +133,7 @@ def loo(
             )
         report = {"error": result.error, "window": options["window"], "predictions": result.predictions}
     if json:
-        print_json(report)
+        print_json(report | present(ids=found.ids))
         return
     if dtw.learns_window:
         print(f"Learned window: radius {report['window']} ({report['percent']}%)")

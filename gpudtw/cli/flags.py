@@ -6,15 +6,17 @@ from decimal import Decimal, InvalidOperation
 from functools import wraps
 from pathlib import Path
 from types import MappingProxyType
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, get_args
 
 import typer
+from typer.models import ArgumentInfo
 
 from gpudtw._core.messages import flag_of
 from gpudtw._inputs.options import DistanceOptions, Option, Options, RunOptions, SearchOptions, declarations
 
 Train = Annotated[Path, typer.Argument(metavar="TRAIN", help="A file of labelled series.")]
 Output = Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="A .npy or .csv file.")]
+Table = Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="A .csv file.")]
 Plot = Annotated[Path | None, typer.Option(metavar="FILE", help="Draw it in a .png, .pdf or .svg file.")]
 Rotations = Annotated[bool, typer.Option("--rotations", help="Take the best circular shift of each query.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")]
@@ -22,7 +24,10 @@ Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 
 class FlagGroup:
-    """Its signature lists its flags."""
+    @classmethod
+    def parameters(cls, files: list[str]) -> list[inspect.Parameter]:
+        """Its flags, on a command whose file arguments have these names."""
+        return list(inspect.signature(cls).parameters.values())
 
     def check(self, files: list[Path]) -> None:
         """Called before the command runs, with all the files that it was given."""
@@ -85,14 +90,15 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     """The command as Typer needs it, with a parameter for each flag of its groups."""
     own = inspect.signature(command).parameters
     groups = {name: own[name].annotation for name in own if FlagGroup in getattr(own[name].annotation, "__mro__", ())}
-    members = {name: inspect.signature(group).parameters for name, group in groups.items()}
-    flat = [
-        flag.replace(kind=flag.KEYWORD_ONLY) for name in own for flag in members.get(name, {name: own[name]}).values()
-    ]
+    files = [name for name in own if any(isinstance(info, ArgumentInfo) for info in get_args(own[name].annotation))]
+    members = {name: group.parameters(files) for name, group in groups.items()}
+    flat = [flag.replace(kind=flag.KEYWORD_ONLY) for name in own for flag in members.get(name, [own[name]])]
 
     @wraps(command)
     def run(**given: Any) -> None:
-        gathered = {name: group(**{flag: given.pop(flag) for flag in members[name]}) for name, group in groups.items()}
+        gathered = {
+            name: group(**{flag.name: given.pop(flag.name) for flag in members[name]}) for name, group in groups.items()
+        }
         for group in gathered.values():
             group.check([value for value in given.values() if isinstance(value, Path)])
         command(**given, **gathered)

@@ -8,9 +8,10 @@ from typing import Any, TextIO
 import numpy as np
 
 import gpudtw
-from gpudtw.cli.output import note, print_json, printable, spreadsheet_text
+from gpudtw.cli.output import note, print_json, printable, spreadsheet_text, write_columns
 from gpudtw.files.results import check_writable, result_file, whole_file, write_csv
 
+CSV = (".csv",)
 PICTURES, TABLES, SERIES = (".png", ".pdf", ".svg"), (".npy", ".csv"), (".npy", ".npz", ".csv")
 
 
@@ -45,19 +46,37 @@ def save_picture(path: Path | None, draw: Callable[[Any], Any]) -> None:
         pyplot.close(figure)
 
 
-def _save_array(path: Path | None, array: np.ndarray) -> None:
-    """Without a path it is printed as CSV."""
+def save_columns(path: Path | None, columns: dict[str, np.ndarray]) -> None:
+    """As CSV with a header. Without a path they are printed."""
     if path is None:
-        write_csv(array, sys.stdout)
+        write_columns(columns, sys.stdout)
         return
-    with result_file(path, array.shape, array.dtype) as stored:
-        stored[...] = array
+    with whole_file(path, CSV) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
+        write_columns(columns, file)
 
 
-def report(facts: dict[str, Any], name: str, array: np.ndarray, output: Path | None, json: bool, summary: str) -> None:
-    """The array goes to the file, or else to standard output, where nothing else may then go."""
-    if output is not None or not json:
-        _save_array(output, array)
+def report(
+    facts: dict[str, Any],
+    name: str,
+    array: np.ndarray,
+    output: Path | None,
+    json: bool,
+    summary: str,
+    columns: dict[str, np.ndarray] | None = None,
+) -> None:
+    """The array goes to the file, or else to standard output, where nothing else may then go.
+
+    As text it is replaced by `columns`, which add ids or times to it.
+    """
+
+    def write_text(values: np.ndarray, file: TextIO) -> None:
+        return write_columns(columns, file) if columns else write_csv(values, file)
+
+    if output is not None:
+        with result_file(output, array.shape, array.dtype, write_text) as stored:
+            stored[...] = array
+    elif not json:
+        write_text(array, sys.stdout)
     if json:
         print_json(facts | ({name: array} if output is None else {"output": str(output)}))
     elif output is None:

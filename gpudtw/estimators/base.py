@@ -1,6 +1,7 @@
 """What the estimators share: their options, their pickles, and reading input by scikit-learn's conventions."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import wraps
 from typing import Any, ClassVar, TypeVar
 
@@ -14,6 +15,7 @@ from gpudtw._core.arrays import detached, to_host
 from gpudtw._core.location import ArrayLocation
 from gpudtw._core.public import is_numbered, numbered, unnumbered
 from gpudtw._inputs.collection import Collection
+from gpudtw._inputs.frames import Names, refuse_reordered
 from gpudtw._inputs.labels import Labels, as_array
 from gpudtw._inputs.options import DistanceOptions, LayoutOption, declarations, parse_layout
 from gpudtw._inputs.parameters import parse_flag
@@ -27,6 +29,7 @@ class SeriesEstimator(BaseEstimator):
     """The series that a fitted estimator keeps are on the host, and in the caller's layout."""
 
     _option_group: ClassVar[type] = DistanceOptions  # Each of these options is a parameter.
+    _column_names: Names = None  # of the training series, if they were frames
     normalize: bool
     layout: LayoutOption
 
@@ -65,14 +68,14 @@ class SeriesEstimator(BaseEstimator):
         with ArrayLocation.of(X).entered():
             collection = read_collection(X, name, layout)
             if parse_flag("normalize", self.normalize):
-                X = znormalize(X, layout=layout)
-                collection = read_collection(X, name, layout or "time_first")
+                X, names = znormalize(X, layout=layout), collection.column_names
+                collection = replace(read_collection(X, name, layout or "time_first"), column_names=names)
         return X, collection
 
     def _training_series(self, X: Any) -> Any:
         """A copy on the host, so that the model pickles anywhere and later edits to X do not reach it."""
         X, x = self._prepared(X)
-        self.n_features_in_, self.n_channels_ = x.longest, x.channels
+        self.n_features_in_, self.n_channels_, self._column_names = x.longest, x.channels, x.column_names
         with ArrayLocation.of(X).entered():
             if not isinstance(x.source, list):
                 return np.array(x.in_callers_layout(to_host(x.source)), order="C")
@@ -82,6 +85,7 @@ class SeriesEstimator(BaseEstimator):
     def _queries(self, X: Any) -> Any:
         self._require_fitted()
         X, collection = self._prepared(X)
+        refuse_reordered("X and the training series", collection.column_names, self._column_names)
         if collection.channels != self.n_channels_:
             raise ValueError(
                 f"X has {collection.channels} channels, but {type(self).__name__} was fitted on {self.n_channels_}. "

@@ -34,7 +34,7 @@ class _Centres(SeriesEstimator):
         options = Options.parse(self._options())
         options.cost.require_default(type(self).__name__)
         effort, (X, x) = Effort.parse(self.max_iter, self.average_iter, self.tol), self._prepared(X)
-        self.n_features_in_, self.n_channels_ = x.longest, x.channels
+        self.n_features_in_, self.n_channels_, self._column_names = x.longest, x.channels, x.column_names
         return x, effort, options, ArrayLocation.of(X)
 
     def _nearest(self, X: Any, centres: Any) -> tuple[np.ndarray, np.ndarray]:

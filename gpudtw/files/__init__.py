@@ -1,6 +1,7 @@
-"""Reading collections of series from files, and writing results to them."""
+"""Reading collections of series from files and frames, and writing results to files."""
 
-from gpudtw.files.loading import load
+from gpudtw.files.dataset import Dataset
+from gpudtw.files.loading import load, read
 from gpudtw.files.results import check_writable, result_file, whole_file
 
-__all__ = ["check_writable", "load", "result_file", "whole_file"]
+__all__ = ["Dataset", "check_writable", "load", "read", "result_file", "whole_file"]

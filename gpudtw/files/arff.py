@@ -1,23 +1,24 @@
 """Weka's ARFF format: flat for one channel, relational for several."""
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from gpudtw.files.columns import LABEL_NAMES, ROW_NAMES
+from gpudtw._inputs.column_names import INDEX_NAMES, LABEL_NAMES
 from gpudtw.files.dataset import (
     Dataset,
-    is_listed,
+    checked_label,
     join_channels,
     labels_from_text,
     listed_classes,
-    require_label,
-    require_samples,
     stack_if_equal,
+    text_array,
+    without_padding,
 )
-from gpudtw.files.text import lines_without_comments, quoted, to_samples
+from gpudtw.files.request import Request
+from gpudtw.files.text import Lines, lines_without_comments, quoted, to_samples
 
+_ID_NAMES = frozenset({"id", "series_id"})
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\{{|\w+)", re.IGNORECASE)
 _CELL = re.compile(rf"(?:^|,)\s*({_QUOTED}|[^,]*)\s*(?=,|$)")
@@ -33,11 +34,13 @@ class Attribute(NamedTuple):
         return self.kind in ("numeric", "real", "integer", "relational")
 
 
-def read_arff(path: Path, labels: str) -> Dataset:
+def read_arff(path: Path, request: Request) -> Dataset:
+    request.allow_only(source="an .arff file")
     lines = lines_without_comments(path, "%")
     attributes, steps = _read_header(lines)
-    label, samples = _roles(attributes, labels)
-    X, y = [], []
+    label, samples = _roles(attributes, request.labels)
+    names = [column for column, attribute in enumerate(attributes) if attribute.name in _ID_NAMES]
+    X, y, ids = [], [], []
     for number, line in lines:
         if line.startswith("{"):
             raise ValueError(f"line {number}: sparse ARFF is not read; save the file in dense form")
@@ -46,17 +49,16 @@ def read_arff(path: Path, labels: str) -> Dataset:
             rows = [_require_count(row.split(","), steps, number) for row in cells[samples[0]].splitlines()]
         else:
             rows = [[cells[column] for column in samples]]
-        X.append(require_samples(join_channels([to_samples(row, number) for row in rows or [[]]]), number))
+        X.append(without_padding(join_channels([to_samples(row, number) for row in rows or [[]]]), f"line {number}"))
         if X[-1].shape[1:] != X[0].shape[1:]:
             raise ValueError(f"line {number}: {len(rows)} channels, unlike the first series")
-        if label is not None and labels != "none":
-            y.append(require_label(cells[label], number))
-            if not is_listed(y[-1], attributes[label].classes):
-                raise ValueError(f"line {number}: the header does not list the label {quoted(y[-1])}")
-    return stack_if_equal(X), labels_from_text(y) if y else None
+        if label is not None and request.labels != "none":
+            y.append(checked_label(cells[label], number, attributes[label].classes))
+        ids += [cells[column] for column in names[:1]]
+    return Dataset(stack_if_equal(X), labels_from_text(y) if y else None, text_array(ids) if ids else None)
 
 
-def _read_header(lines: Iterator[tuple[int, str]]) -> tuple[list[Attribute], int]:
+def _read_header(lines: Lines) -> tuple[list[Attribute], int]:
     """The outer attributes, and how many time steps a relational one holds."""
     attributes: list[Attribute] = []
     steps, nested = 0, False
@@ -79,7 +81,7 @@ def _read_header(lines: Iterator[tuple[int, str]]) -> tuple[list[Attribute], int
 
 def _roles(attributes: list[Attribute], labels: str) -> tuple[int | None, list[int]]:
     """The position of the label, and those of the samples."""
-    columns = [i for i, attribute in enumerate(attributes) if attribute.name not in ROW_NAMES]
+    columns = [i for i, attribute in enumerate(attributes) if attribute.name not in INDEX_NAMES | _ID_NAMES]
     relational = [i for i in columns if attributes[i].kind == "relational"]
     named = [i for i in columns if attributes[i].name in LABEL_NAMES and i not in relational]
     samples = relational or [i for i in columns if attributes[i].holds_samples and i not in named]

@@ -1,188 +1,148 @@
-"""Which columns of a table are labels, an index, or samples."""
+"""What each column of a table could be, by the options, its name and its cells."""
 
-import re
-from dataclasses import dataclass
-from pathlib import Path
+from functools import cached_property, partial
+from numbers import Real
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from gpudtw._core.messages import joined
-from gpudtw.files.dataset import SeriesArrays, column, is_whole, set_labels
-from gpudtw.files.text import GAPS, plain_numbers, quoted, to_number
+from gpudtw._inputs.column_names import (
+    DATE_OR_TIME,
+    INDEX_NAMES,
+    LABEL_NAMES,
+    Naming,
+    is_id_name,
+    is_time_name,
+    naming_of,
+)
+from gpudtw.files.request import LABEL_OPTIONS, Request
+from gpudtw.files.table import Table, find_columns
+from gpudtw.files.text import GAPS, is_word
+from gpudtw.files.times import Timeline, combine_times, read_times
 
-LABEL_NAMES = frozenset({"label", "labels", "class", "classes", "class_label", "classval", "target"})
-ROW_NAMES = frozenset({"", "unnamed: 0", "index", "idx", "id", "row", "series_id"})
-TIME_NAMES = frozenset({"time", "t", "date", "datetime", "timestamp", "step"})
-
-DATE_OR_TIME = re.compile(r"\d{4}-\d\d\b|\d{1,4}([-/.])\d\d?\1\d{2,4}(?![\d,.])|\d\d?:\d\d")
-_SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
-_LETTER = re.compile(r"[^\W\d_]")
-# Labels and indices stand near an end of the row, and a row may have millions of cells.
-EDGE = 16
+FLAG_NAMES = frozenset({"is_anomaly", "anomaly", "is_outlier", "outlier"})
+OUTCOME_NAMES = frozenset({"y", "target"})  # These name a label or a measurement.
+SAMPLE_ROWS = 200
 
 
-@dataclass(frozen=True)
-class Roles:
-    """A label at -1 is the last cell of each row, however long the row is."""
+class Columns:
+    """Each column is in at most one of the lists, which hold positions."""
 
-    label: int | None
-    dropped: frozenset[int]
+    def __init__(self, table: Table, request: Request) -> None:
+        self.table, self.request = table, request
+        names, header = list(map(table.name, range(table.width))), [name.lower() for name in table.header]
+        self._free = dict.fromkeys([*range(table.width), *[-1] * (-1 in table.text)])
+        kinds = {column: _kind_of(cells) for column, cells in sorted(table.text.items())}
+
+        def given(wanted: Any) -> list[int]:
+            return [] if wanted is None else self._take(find_columns(names, wanted), required=True)
+
+        def named(test: Any) -> list[int]:
+            return self._take([column for column, name in enumerate(header) if test(name)])
+
+        self.ids = given(request.id)
+        keeps_file_order = request.time == "none" and "none" not in names
+        self.times = [] if keeps_file_order else given(request.time)
+        self.label = None if request.labels in LABEL_OPTIONS else given(request.labels)[0]
+        self.values = given(request.values)
+
+        dates = self._take([column for column, kind in kinds.items() if kind == "date"])
+        has_clock = dates or any(is_time_name(name) and name != "t" for name in header)  # Then t is a temperature.
+        clocks = dates + named(lambda name: is_time_name(name) and not (name == "t" and has_clock))
+        self.times = self.times or ([] if keeps_file_order else sorted(clocks))
+        self.index = self._take([0] if request.labels == "index" or header[:1] == [""] else [])
+        self.index += named(lambda name: name and name in INDEX_NAMES)
+        unasked_ids = named(is_id_name)
+        self.ids = self.ids or unasked_ids
+        if request.labels in ("first", "last") and self._free:
+            self.label = self._take([min(set(self._free) - {-1}) if request.labels == "first" else [*self._free][-1]])[
+                0
+            ]
+        self.labels = named(lambda name: name in LABEL_NAMES or (name == "y" and "x" not in header))
+        self.text = self._take([column for column, kind in kinds.items() if kind == "text"])
+        self.outcomes = [j for j in self.labels if header[j] in OUTCOME_NAMES and kinds.get(j) != "text"]
+        marks = [column for column, name in enumerate(header) if name in FLAG_NAMES and column in self._free]
+        self.flags = self._take([column for column in marks if len(table.cells(column).categories) <= 2])
+        if request.values is None:
+            self.values = [column for column in self._free if column >= 0]
+            while len(self.values) > 1 and self.is_empty(self.values[-1]) and self.values[-1] < len(header):
+                self.values.pop()
+            if (
+                self.values[:2] == [0, 1]
+                and request.labels != "none"
+                and self.naming != "steps"
+                and self._counts_rows()
+            ):
+                self.index.append(self.values.pop(0))
+                del self.naming
+        if not self.values:  # "date,target" is a series, not labels without one.
+            self.values = [
+                j
+                for j in [*self.index, *unasked_ids, *clocks, *self.flags, *self.labels]
+                if j not in kinds or kinds[j] == "number"
+            ][-1:]
+            for others in self.index, self.ids, self.times, self.flags, self.labels, self.outcomes:
+                others[:] = [column for column in others if column not in self.values]
+        if not self.values:
+            self.values = self.text[-1:] or [table.width - 1]
+            table.numbers(self.values)  # This names the first cell that is no number.
+
+    def names(self, columns: list[int]) -> Any:
+        """As an option takes them."""
+        return self.table.name(columns[0]) if len(columns) == 1 else list(map(self.table.name, columns))
+
+    def is_empty(self, column: int) -> bool:
+        if column in self.table.text:
+            return bool(self.table.cells(column).isna().all())
+        return all(np.isnan(part).all() for part in self.table.numbers([column]))
+
+    @cached_property
+    def naming(self) -> Naming:
+        is_named = self.values[-1] < len(self.table.header)
+        return naming_of(list(map(self.table.name, self.values))) if is_named else "neutral"
+
+    @cached_property
+    def timeline(self) -> Timeline | None:
+        table = self.table
+        parts = {
+            table.name(column).lower(): read_times(
+                table.cells(column), partial(table.place, column=column), table.decimal
+            )
+            for column in self.times
+        }
+        return combine_times(parts) if len(parts) > 1 else next(iter(parts.values()), None)
 
     @property
-    def aside(self) -> list[int]:
-        return sorted(self.dropped | ({self.label} if self.label is not None else set()))
+    def times_repeat(self) -> bool:
+        return self.timeline is not None and len(self.timeline.values) < len(self.table)
+
+    def groups(self, columns: list[int]) -> np.ndarray:
+        """Number the distinct values of some columns, in order of first appearance."""
+        numbers = np.zeros(len(self.table), np.int64)
+        for column in columns:
+            cells = self.table.cells(column)
+            numbers = pd.factorize(numbers * (len(cells.categories) + 1) + cells.codes)[0]
+        return numbers
+
+    def _counts_rows(self) -> bool:
+        """Whether the first column is pandas' default index, and the samples do not simply count up too."""
+        counts_up = len(self.table) > 2 and np.array_equal(self.table.column(0), np.arange(len(self.table)))
+        return counts_up and not np.all(np.diff(self.table.column(self.values[-1])[:100]) == 1)
+
+    def _take(self, columns: list[int], required: bool = False) -> list[int]:
+        taken = [column for column in dict.fromkeys(columns) if self._free.pop(column, True) is None]
+        if required and taken != columns:
+            raise ValueError("the options name a column twice")
+        return taken
 
 
-NO_ROLES = Roles(None, frozenset())
-
-
-def is_word(cell: str) -> bool:
-    """Whether the cell is meant as text. A misspelt number such as 1'200 or #DIV/0! is not: it is a fault."""
-    if to_number(cell) is not None or to_number(cell, ",") is not None or _SPREADSHEET_ERROR.fullmatch(cell):
-        return False
-    return bool(_LETTER.search(cell) or DATE_OR_TIME.match(cell) or not re.search(r"\d", cell))
-
-
-def declared_roles(header: list[str], rows: list[list[str]], labels: str) -> Roles:
-    """The roles that the option, the header's names and text in the first rows settle."""
-    width = max(map(len, [header, *rows]))
-    if width == 1 and labels in ("auto", "none"):
-        return NO_ROLES
-    names = [name.lower() for name in header]
-    last = len(header) - 1
-    edges = [*range(min(width, EDGE)), *range(max(EDGE, width - EDGE), width)]
-    cells = {j: [row[j] for row in rows if j < len(row)] for j in edges}
-    unclear = [j for j in edges if plain_numbers(cells[j]) is None]
-    times = {j for j in unclear if _mostly([bool(DATE_OR_TIME.match(cell)) for cell in cells[j]])}
-    times |= {j for j, name in enumerate(names) if name in TIME_NAMES}
-    index = times | {j for j, name in enumerate(names) if name in ROW_NAMES and (name or j == 0)}
-    index |= {0} if labels == "index" else set()
-    text = {j for j in unclear if _mostly([is_word(cell) for cell in cells[j] if cell not in GAPS])} - index
-    if not header and _mostly([is_word(row[-1]) for row in rows]):
-        text = {j for j in text if j < min(map(len, rows)) - 1} | {-1}
-    named = {j for j, name in enumerate(names) if name in LABEL_NAMES or (name == "y" and "x" not in names)}
-    if width - len(index | text | named) < 1:
-        named &= text  # "date,target" is a series, not labels without one.
-
-    label: int | None
-    if labels in ("first", "last"):
-        label = last if labels == "last" else min(set(range(width + 1)) - index)
-    else:
-        candidates = named - index or text
-        if len(candidates) > 1 and labels != "none":
-            raise ValueError(joined("several columns could hold the labels; ", set_labels("'first', 'last' or 'none'")))
-        label = min(candidates) if candidates and labels != "none" else None
-    # Text amid the samples is a fault to report, not a column to drop.
-    aside = index | named | text | {label}
-    outer = {j for j in text if set(range(j)) <= aside or set(range(j, width)) <= aside}
-    roles = Roles(label, frozenset((index | named | outer) - {label}))
-    lone_column = width - len(roles.aside) == 1
-    if labels == "auto" and lone_column and label is not None:
-        raise ValueError(
-            joined(
-                "each labelled row has a single value; put a whole series in each row, or ",
-                set_labels("'none'"),
-                " to read the column of values as one series",
-            )
-        )
-    if labels == "auto" and times and not lone_column and label is None:
-        raise ValueError(
-            joined(
-                "a column of times suggests that rows are time steps, but each row is read as a series; "
-                "keep one column of values or transpose the table, or if rows are series ",
-                set_labels("'none'"),
-            )
-        )
-    return roles
-
-
-def _mostly(votes: list[bool]) -> bool:
-    return 2 * sum(votes) > len(votes)
-
-
-def starts_with_row_numbers(X: SeriesArrays) -> bool:
-    """Whether the first column is pandas' default index, and the samples do not simply count up too."""
-    counts_up = len(X) > 2 and X[1][0] == 1 and X[2][0] == 2 and np.array_equal(column(X, 0), np.arange(len(X)))
-    return counts_up and not np.all(np.diff(column(X[:100], -1)) == 1)
-
-
-def first_column_role(X: SeriesArrays, path: Path, names: list[str]) -> str:
-    """Tell from the values whether an undeclared first column is a "label", an "index" or a "sample"."""
-    if len(X[0]) < 2 and max(map(len, X[:100])) < 2:
-        return "sample"
-    first = column(X, 0)
-    first = first[~np.isnan(first)]
-    if not len(first) or not is_whole(first):
-        _refuse_odd_name(names, 0)
-        return "sample"
-    if starts_with_row_numbers(X):
-        return "index"
-    if path.stem.endswith(("_TRAIN", "_TEST")) and not names:
-        return "label"
-    by_convention = path.suffix.lower() == ".tsv" and not names
-    rows, classes = len(first), _distinct(first)
-    stands_out, few_values = _contrast(first, X, slice(1, -1 if len(X[0]) > 2 else None))
-    if classes == 1 and (rows == 1 or first[0] == 0) and not by_convention:
-        return "sample"
-    if stands_out or (few_values and by_convention):
-        if 1 < classes < rows or (by_convention and classes == rows == 2):
-            return "label"
-    elif not (few_values or by_convention or (rows > 4 and np.all(np.diff(first) == 1))):
-        _refuse_odd_name(names, 0)
-        return "sample"
-    raise ValueError(
-        joined(
-            f"the first column holds whole numbers ({_preview(first)}) that could be labels, an index or samples; ",
-            set_labels("'first', 'index' or 'none'"),
-        )
-    )
-
-
-def refuse_labels_in_last_column(X: SeriesArrays, names: list[str]) -> None:
-    _refuse_odd_name(names, -1)
-    if not is_whole(column(X[:100], -1)):  # This spares most tables a pass over every row.
-        return
-    last = column(X, -1)
-    if len(X[0]) > 2 and is_whole(last) and any(_contrast(last, X, slice(0, -1))) and _distinct(last) > 1:
-        raise ValueError(
-            joined(
-                f"the last column holds whole numbers ({_preview(last)}) that could be labels or samples; ",
-                set_labels("'last' or 'none'"),
-            )
-        )
-
-
-def _refuse_odd_name(names: list[str], position: int) -> None:
-    """Beside t0, t1, t2, a column named "weight" is probably no time step."""
-    if len(names) <= 3:
-        return
-    stems = [re.sub(r"[\d.]+", "#", name) for name in names]
-    inner = set(stems[1:-1])
-    if len(inner) == 1 and stems[position] not in inner:
-        choices = "'first', 'index'" if position == 0 else "'last'"
-        raise ValueError(
-            joined(
-                f"the column {quoted(names[position])} is not named like the samples; ",
-                set_labels(f"{choices} or 'none'"),
-            )
-        )
-
-
-def _contrast(values: np.ndarray, X: SeriesArrays, others: slice) -> tuple[bool, bool]:
-    """Whether a whole-numbered column is too whole for chance, and whether it has unusually few values."""
-    rows = [row[others][:: max(1, len(row) // 64)] for row in X[:: max(1, len(X) // 500)]]
-    cells = np.concatenate(rows)
-    cells = cells[~np.isnan(cells)]
-    if not len(cells):
-        return False, False
-    whole_share = np.mean(cells == np.rint(cells))
-    variety = np.median([_distinct(column(rows, j)) for j in range(min(map(len, rows)))] or [0])
-    return bool(whole_share ** len(values) < 0.01), bool(2 * _distinct(values) <= variety)
-
-
-def _distinct(values: np.ndarray) -> int:
-    return len(np.unique(values[:: max(1, len(values) // 100_000)]))
-
-
-def _preview(values: np.ndarray) -> str:
-    return ", ".join(f"{value:.0f}" for value in values[:4]) + (", ..." if len(values) > 4 else "")
+def _kind_of(cells: pd.Categorical) -> str:
+    if cells.categories.inferred_type in ("date", "datetime", "datetime64", "time", "timedelta64", "period"):
+        return "date"
+    sample = cells[np.flatnonzero(cells.codes >= 0)[:SAMPLE_ROWS]]
+    words = [str(cell) for cell in sample if str(cell) not in GAPS]
+    if 2 * sum(bool(DATE_OR_TIME.match(word)) for word in words) > len(words):
+        return "date"
+    is_text = 2 * sum(map(is_word, words)) > len(words) and not all(isinstance(cell, Real) for cell in sample)
+    return "text" if is_text else "number"

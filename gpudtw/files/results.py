@@ -4,7 +4,7 @@ import errno
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
@@ -36,7 +36,7 @@ def check_writable(path: str | os.PathLike[str], endings: tuple[str, ...] = _ARR
     Traceback (most recent call last):
     ValueError: distances.txt: the ending gives the format, and must be .npy or .csv
     """
-    choices = f"{', '.join(endings[:-1])} or {endings[-1]}"
+    choices = " or ".join(filter(None, [", ".join(endings[:-1]), endings[-1]]))
     if Path(path).expanduser().is_dir() or os.fspath(path).endswith(os.sep):
         raise IsADirectoryError(f"{path} is a folder; name a {choices} file")
     if Path(path).suffix.lower() not in endings:
@@ -55,7 +55,10 @@ def check_writable(path: str | os.PathLike[str], endings: tuple[str, ...] = _ARR
 
 @contextmanager
 def result_file(
-    path: str | os.PathLike[str], shape: tuple[int, ...], dtype: str | type | np.dtype
+    path: str | os.PathLike[str],
+    shape: tuple[int, ...],
+    dtype: str | type | np.dtype,
+    write_text: Callable[[np.ndarray, TextIO], None] | None = None,
 ) -> Iterator[np.ndarray]:
     """Give a `with` block an array on disk to fill. It replaces the file at `path` only if the block succeeds.
 
@@ -67,6 +70,8 @@ def result_file(
         The shape of the array, which has at most two axes for a .csv file.
     dtype : dtype
         The type of its values.
+    write_text : function or None
+        Writes the array to an open .csv file. None writes the bare numbers.
 
     Returns
     -------
@@ -89,8 +94,8 @@ def result_file(
         array = _reserved_array(binary, tuple(map(int, shape)), np.dtype(dtype), target)
         yield array
         if as_csv:
-            with whole_file(path) as text, text.open("w", encoding="ascii", newline="") as file:
-                write_csv(array, file)
+            with whole_file(path) as text, text.open("w", encoding="utf-8", newline="") as file:
+                (write_text or write_csv)(array, file)
         else:
             array.flush()
             _publish(binary, target)

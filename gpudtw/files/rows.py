@@ -1,84 +1,175 @@
-"""The rows of a table whose layout is known, as samples without padding, and declared labels."""
+"""Tables with a series in each row."""
 
-import re
-from collections import defaultdict
-from collections.abc import Iterator
-from itertools import count, islice, pairwise
-from pathlib import Path
+from collections import Counter
 
 import numpy as np
+import pandas as pd
 
-from gpudtw.files.bulk import NEWLINE, Block, scan_block
-from gpudtw.files.columns import Roles
-from gpudtw.files.dataset import Dataset, SeriesArrays, labels_from_text, require_label, without_padding
-from gpudtw.files.table_format import COMMENT, TableFormat, row_cells
-from gpudtw.files.text import ENCODING, require_closed_quotes, to_samples
-
-# Below this size, a file is read in under a millisecond without the compiled reader.
-BULK_BYTES = 64_000
-BLOCK_CHARACTERS = 1 << 17
-
-_TOTAL_ROW = re.compile(rb'\n"?(grand total|total|sum)"?[,;|\t][^\n]*[,;\s]*\Z', re.IGNORECASE)
+from gpudtw._inputs.column_names import DATE_OR_TIME, naming_of, stem_of
+from gpudtw.files.columns import Columns
+from gpudtw.files.dataset import Dataset, SeriesArrays, is_whole, row_ends, split_series
+from gpudtw.files.request import UnclearError
+from gpudtw.files.table import Table
+from gpudtw.files.text import quoted, to_number
+from gpudtw.files.times import read_times
 
 
-def read_rows(path: Path, layout: TableFormat, roles: Roles) -> Dataset:
-    is_large = path.stat().st_size >= BULK_BYTES
-    samples, lengths, codes = bytearray(), bytearray(), bytearray()  # these grow in place; joining blocks would copy
-    code_of: dict[str, int] = defaultdict(count().__next__)
-    for first_line, text in _blocks(path, layout):
-        block = (is_large and scan_block(text, layout, roles)) or _parse_lines(first_line, text, layout, roles)
-        samples += block.samples.data
-        lengths += block.lengths.data
-        codes += np.fromiter(map(code_of.__getitem__, block.labels), np.int32, len(block.labels)).data
-    X = _split(np.frombuffer(samples), np.frombuffer(lengths, np.int32))
-    y = labels_from_text(list(code_of), layout.decimal)[np.frombuffer(codes, np.int32)] if codes else None
-    # A spreadsheet names its totals in the first column. A class of that name would come more than once.
-    may_be_total = _TOTAL_ROW.search(b"\n" + text)
-    if may_be_total and (0 in roles.dropped or (y is not None and roles.label == 0 and y[-1] not in y[:-1])):
-        line = line_of_row(path, layout, len(X) - 1)
-        raise ValueError(f"line {line}: the last row is a total, not data; delete it, or move it up if it is a series")
-    return X, y
+def read_rows(columns: Columns) -> Dataset:
+    table, request, values = columns.table, columns.request, columns.values
+    if request.align_times:
+        request.allow_only("form", "id", "values", "labels", "header", source="a table with a series in each row")
+    _refuse_odd_names(columns)
+    text = [column for column in columns.text if request.values is not None or not values[0] < column < values[-1]]
+    table.numbers(sorted(set(columns.text) - set(text)) or values[:1])  # Text amid the samples is a fault.
+    label = _declared_label(columns, text)
+    if request.values is None and request.labels != "none":
+        if label is None and _starts_with_labels(columns, values):
+            label, values = values[0], values[1:]
+        elif label is None:
+            _refuse_labels_in_last_column(columns, values)
+    ids = _ids(columns, text)
+    inner_gaps = [line for line, row in table.empty_rows.items() if 0 < row < len(table)]
+    if inner_gaps and label is None and ids is None:
+        raise ValueError(f"line {inner_gaps[0]}: the row is empty, so the series below would move up; delete it")
+    y, X = None if label is None else table.labels(label), _series(table, values)
+    return Dataset(X, y, ids, _times(table, values, X))
 
 
-def line_of_row(path: Path, layout: TableFormat, row: int) -> int:
-    lines = (number for block in _blocks(path, layout) for number, _ in _data_lines(*block, layout))
-    return next(islice(lines, row, None))
+def is_archive_file(name: str) -> bool:
+    """The files of the UCR archive start each row with its label."""
+    return name.removesuffix(".gz").rpartition(".")[0].endswith(("_TRAIN", "_TEST"))
 
 
-def _split(samples: np.ndarray, lengths: np.ndarray) -> SeriesArrays:
-    if lengths.min() == lengths.max():
-        return samples.reshape(len(lengths), -1)
-    return [samples[start:stop] for start, stop in pairwise([0, *np.cumsum(lengths).tolist()])]
+def odd_columns(columns: Columns) -> list[int]:
+    """Beside t0, t1, t2, a column named "weight" is probably no time step."""
+    if columns.naming != "words" or columns.request.values is not None:
+        return []
+    stems = {column: stem_of(columns.table.name(column)) for column in columns.values}
+    usual, count = Counter(stems.values()).most_common(1)[0]
+    steps = [column for column, stem in stems.items() if stem == usual]
+    if count < 3 or count < len(stems) / 2 or steps[-1] - steps[0] >= count:
+        return []
+    is_steps = naming_of(list(map(columns.table.name, steps))) in ("steps", "neutral")
+    return [column for column, stem in stems.items() if stem != usual] if is_steps else []
 
 
-def _blocks(path: Path, layout: TableFormat) -> Iterator[tuple[int, bytes]]:
-    """Runs of whole lines below the header, each after the number of its first line."""
-    number = layout.first_line
-    with path.open(encoding=ENCODING) as file:
-        for _ in range(number - 1):
-            file.readline()
-        while start := file.read(BLOCK_CHARACTERS):
-            text = "".join([start, file.readline().removesuffix("\n"), "\n"]).encode()
-            yield number, text
-            number += int(np.count_nonzero(np.frombuffer(text, np.uint8) == NEWLINE))
+def _refuse_odd_names(columns: Columns) -> None:
+    odd, table, labels = odd_columns(columns), columns.table, columns.request.labels
+    if (
+        len(odd) == 1
+        and odd[0] == columns.values[0]
+        and labels == "auto"
+        and _starts_with_labels(columns, columns.values, False)
+    ):
+        return
+    if len(odd) > (labels == "none"):
+        steps = [table.name(column) for column in columns.values if column not in odd]
+        offer = {"values": slice(steps[0], steps[-1])}
+        if len(columns.text) > 1 and not columns.ids and columns.groups(columns.text).max() + 1 == len(table):
+            offer = {"id": columns.names(columns.text)} | offer
+        as_labels = [{"labels": table.name(odd[0])}] * (len(odd) == 1 and labels == "auto" and not columns.labels)
+        raise UnclearError(f"the column {quoted(table.name(odd[0]))} is not named like the samples", offer, *as_labels)
 
 
-def _data_lines(first_line: int, text: bytes, layout: TableFormat) -> Iterator[tuple[int, list[str]]]:
-    for number, line in enumerate(text.decode().split("\n"), first_line):
-        if not line.startswith(COMMENT) and (cells := row_cells(line, layout.delimiter)):
-            require_closed_quotes(line, number)
-            yield number, cells
+def _declared_label(columns: Columns, text: list[int]) -> int | None:
+    if columns.label is not None or columns.request.labels == "none":
+        return columns.label
+    candidates = columns.labels or text or columns.flags
+    if len(candidates) > 1:
+        offers = ({"labels": "last" if column < 0 else columns.table.name(column)} for column in candidates)
+        raise UnclearError("several columns could hold the labels", *offers, {"labels": "none"})
+    return candidates[0] if candidates else None
 
 
-def _parse_lines(first_line: int, text: bytes, layout: TableFormat, roles: Roles) -> Block:
-    """Parse rows of any kind, and name the line of a fault."""
-    rows, labels, aside = [], [], roles.aside
-    for number, cells in _data_lines(first_line, text, layout):
-        if len(cells) > layout.max_cells:
-            raise ValueError(f"line {number}: {len(cells)} values, but the header names {len(layout.header)} columns")
-        if roles.label is not None:
-            labels.append(require_label(cells[roles.label] if roles.label < len(cells) else "", number))
-        for position in sorted({j % len(cells) for j in aside if j < len(cells)}, reverse=True):
-            del cells[position]
-        rows.append(without_padding(to_samples(cells or [""], number, layout.decimal)))
-    return Block(np.concatenate([[], *rows]), np.fromiter(map(len, rows), np.int32), labels)
+def _ids(columns: Columns, text: list[int]) -> np.ndarray | None:
+    """Named ids, or else an index that does not just count the rows, dates, or text that never repeats."""
+    table = columns.table
+    if columns.ids:
+        return table.ids(columns.ids)
+    for column in columns.index + columns.times + text * (bool(table.header) or len(table) > 2):
+        names = table.cells(column).categories
+        if len(names) == len(table) and list(map(str, names)) not in (_numerals(0, names), _numerals(1, names)):
+            return table.ids([column])
+    return None
+
+
+def _numerals(first: int, names: pd.Index) -> list[str]:
+    return list(map(str, range(first, first + len(names))))
+
+
+def _series(table: Table, values: list[int]) -> SeriesArrays:
+    parts = [part for part in table.numbers(values) if len(part)]
+    if all(part.shape[1] == parts[0].shape[1] and not np.isnan(part[:, -1]).any() for part in parts):
+        return np.concatenate(parts, out=np.empty((len(table), parts[0].shape[1])))
+    lengths = list(map(row_ends, parts))
+    if (every := np.concatenate(lengths)).min() == 0:
+        raise ValueError(f"{table.place(int(every.argmin()))}: the series has no values; fill it in or delete it")
+    flat = np.concatenate(
+        [part[np.arange(part.shape[1]) < own[:, None]] for part, own in zip(parts, lengths, strict=True)]
+    )
+    return split_series(flat, np.cumsum(every) - every, every)
+
+
+def _times(table: Table, values: list[int], X: SeriesArrays) -> list[np.ndarray] | None:
+    """Those of a header of dates, years or other numbers, unless it just counts the columns."""
+    names = [table.header[column] for column in values if column < len(table.header)]
+    if len(names) < len(values) or names == _numerals(0, names):
+        return None
+    if not all(DATE_OR_TIME.match(name) or (name and to_number(name, table.decimal) is not None) for name in names):
+        return None
+    try:
+        ranks, distinct = read_times(names, str, table.decimal)
+    except ValueError:  # The order of the columns stands, so such names can stay as they are.
+        ranks, distinct = np.arange(len(names)), np.array(names)
+    times = distinct[ranks]
+    return [times[: len(series)] for series in X]
+
+
+def _starts_with_labels(columns: Columns, values: list[int], may_refuse: bool = True) -> bool:
+    """Tell from its numbers whether an undeclared first column holds labels."""
+    table = columns.table
+    first = table.column(values[0])
+    first = first[~np.isnan(first)]
+    if len(values) < 2 or not len(first) or not is_whole(first) or columns.naming == "steps":
+        return False
+    file = table.path.name if table.path and not table.header else ""
+    if is_archive_file(file):
+        return True
+    by_convention = ".tsv" in file.lower()
+    rows, classes = len(first), len(pd.unique(first))
+    stands_out, few_values = _contrast(first, table, values[1:-1] or values[1:])
+    if classes == 1 and (rows == 1 or first[0] == 0) and not by_convention:
+        return False
+    if stands_out or (few_values and by_convention):
+        if 1 < classes < rows or (by_convention and classes == rows == 2):
+            return True
+    elif not (few_values or by_convention or (rows > 4 and np.all(np.diff(first) == 1))):
+        return False
+    if may_refuse:
+        problem = f"the first column holds whole numbers ({_preview(first)}) that could be labels, an index or samples"
+        raise UnclearError(problem, {"labels": "first"}, {"labels": "index"}, {"labels": "none"})
+    return False
+
+
+def _refuse_labels_in_last_column(columns: Columns, values: list[int]) -> None:
+    if len(values) < 3 or columns.naming == "steps":
+        return
+    parts = [part for part in columns.table.numbers(values) if len(part)]
+    last = np.concatenate([part[np.arange(len(part)), row_ends(part) - 1] for part in parts])
+    if is_whole(last) and any(_contrast(last, columns.table, values[:-1])) and len(pd.unique(last)) > 1:
+        problem = f"the last column holds whole numbers ({_preview(last)}) that could be labels or samples"
+        raise UnclearError(problem, {"labels": "last"}, {"labels": "none"})
+
+
+def _contrast(column: np.ndarray, table: Table, others: list[int]) -> tuple[bool, bool]:
+    """Whether a whole-numbered column is too whole for chance, and whether it has unusually few values."""
+    sample = table.matrix(others[:: max(1, len(others) // 64)])[:: max(1, len(table) // 500)]
+    if not len(cells := sample[~np.isnan(sample)]):
+        return False, False
+    whole_share = np.mean(cells == np.rint(cells))
+    variety = np.median([len(np.unique(other)) for other in sample.T if not np.isnan(other).any()] or [0])
+    return bool(whole_share ** len(column) < 0.01), bool(2 * len(pd.unique(column)) <= variety)
+
+
+def _preview(values: np.ndarray) -> str:
+    return ", ".join(f"{value:.0f}" for value in values[:4]) + (", ..." if len(values) > 4 else "")

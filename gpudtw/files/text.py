@@ -1,43 +1,42 @@
 """Lines, cells and numbers, as every text format spells them."""
 
 import csv
+import gzip
 import math
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 
-ENCODING = "utf-8-sig"
+from gpudtw._inputs.column_names import DATE_OR_TIME
+
 GAPS = frozenset({"", "?", "NaN", "nan", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "None"})
 
-_OPEN_QUOTE = re.compile(r'(^|[,;|\s])"[^"]*$')
+_MISSPELT_NUMBER = re.compile(r"#[A-Z/0]+[!?]|-?\d+\.\d+ \S+")
+_LETTER = re.compile(r"[^\W\d_]")
+
+Lines = Iterator[tuple[int, str]]
 
 
-def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
-    """The lines that are not blank, numbered as an editor shows them."""
-    with path.open(encoding=ENCODING) as file:
-        for number, line in enumerate(file, 1):
-            if not line.isspace():
-                yield number, line.rstrip("\n")
+def open_text(path: Path) -> TextIO:
+    return (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", encoding="utf-8-sig")
 
 
-def lines_without_comments(path: Path, marks: str) -> Iterator[tuple[int, str]]:
-    """As `numbered_lines`, but stripped, and without those that start with one of the marks."""
-    with path.open(encoding=ENCODING) as file:
+def lines_without_comments(path: Path, marks: str) -> Lines:
+    """The stripped lines that are not blank and start with none of the marks, numbered as an editor shows them."""
+    with open_text(path) as file:
         for number, line in enumerate(map(str.strip, file), 1):
             if line and line[0] not in marks:
                 yield number, line
 
 
-def quoted(text: str) -> str:
+def quoted(text: object) -> str:
     """The user's text for a message: short, and with control characters escaped."""
+    text = str(text)
     return repr(text if len(text) <= 40 else text[:37] + "...")
-
-
-def require_closed_quotes(line: str, number: int) -> None:
-    if '"' in line and line.count('"') % 2 and _OPEN_QUOTE.search(line):
-        raise ValueError(f"line {number}: a quote does not close; keep each cell on one line")
 
 
 def split_cells(line: str, delimiter: str | None) -> list[str]:
@@ -61,25 +60,28 @@ def to_number(cell: str, decimal: str = ".") -> float | None:
     if "_" in cell or (decimal == "," and "." in cell):
         return None
     try:
-        return float(cell.replace(decimal, "."))
+        return float(cell.replace(decimal, ".").replace("\N{MINUS SIGN}", "-"))
     except ValueError:
         return None
 
 
-def plain_numbers(cells: Sequence[str]) -> np.ndarray | None:
-    """The values, unless some cell needs `to_number`."""
-    try:
-        return None if "_" in "".join(cells) else np.fromiter(map(float, cells), np.float64, len(cells))
-    except ValueError:
-        return None
+def is_word(cell: str) -> bool:
+    """Whether the cell is meant as text. A misspelt number such as 1'200 or #DIV/0! is not: it is a fault."""
+    if to_number(cell) is not None or to_number(cell, ",") is not None or _MISSPELT_NUMBER.fullmatch(cell):
+        return False
+    return bool(_LETTER.search(cell) or DATE_OR_TIME.match(cell) or not re.search(r"\d", cell))
 
 
-def to_samples(cells: Sequence[str], line: int, decimal: str = ".") -> np.ndarray:
-    if decimal == "." and (samples := plain_numbers(cells)) is not None:
-        return samples
-    values = [to_number(cell, decimal) for cell in cells]
+def not_a_number(place: str, cell: object, decimal: str = ".") -> ValueError:
+    spelling = " with a decimal comma, as the others are" if decimal == "," else ""
+    return ValueError(f"{place}: {quoted(cell)} is not a plain number{spelling}; correct or empty it")
+
+
+def to_samples(cells: Sequence[str], line: int) -> np.ndarray:
+    if "_" not in "".join(cells):
+        with suppress(ValueError):
+            return np.fromiter(map(float, cells), np.float64, len(cells))
+    values = list(map(to_number, cells))
     if None in values:
-        spelling = " with a decimal comma, as the others are" if decimal == "," else ""
-        culprit = quoted(cells[values.index(None)].strip())
-        raise ValueError(f"line {line}: {culprit} is not a plain number{spelling}; correct or empty it")
-    return np.array(values, dtype=np.float64)
+        raise not_a_number(f"line {line}", cells[values.index(None)].strip())
+    return np.array(values, np.float64)

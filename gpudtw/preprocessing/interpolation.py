@@ -48,12 +48,13 @@ def interpolate_missing(X: SeriesCollection, *, layout: LayoutOption = None) -> 
     return fill_gaps(X, "X", parse_layout(layout))
 
 
-def fill_gaps(X: Any, name: str, layout: str | None) -> Any:
-    """`interpolate_missing`, with the name that its errors use for X."""
+def fill_gaps(X: Any, name: str, layout: str | None, ids: Any = None) -> Any:
+    """`interpolate_missing`, with the names that its errors use for X and for its series."""
     location = ArrayLocation.of_untracked(X)
     with location.entered():
         single = is_one_series(X)
         x = read_with_gaps(X, name, layout, single)
+        x.ids = ids
         result = results.LikeInput(x, single, location)
         for chunk in x.chunks():
             given, first = x.take(chunk, trim=False).values, int(result.starts[chunk.start])
@@ -69,7 +70,7 @@ def fill_gaps(X: Any, name: str, layout: str | None) -> Any:
 
 
 def _refusal(x: Collection, index: int, position: int, single: bool) -> ValueError:
-    where = x.name if single else f"{x.name} series {index}"
+    where = x.name if single else x.name_of(index)
     step, channel = divmod(position, x.channels)
     if np.isinf(float(x.source[index][step, channel])):
         return ValueError(f"{where} has an infinite value at position {step}.")

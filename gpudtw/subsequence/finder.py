@@ -20,6 +20,7 @@ from gpudtw._distributed.executor import Executor
 from gpudtw._distributed.tasks import TaskContext
 from gpudtw._engine import workers
 from gpudtw._engine.progress import Progress
+from gpudtw._inputs.frames import column_names, refuse_reordered
 from gpudtw._inputs.options import Options
 from gpudtw._inputs.parameters import parse_count, parse_distance, parse_flag
 from gpudtw._inputs.reading import LAYOUT_ADVICE, read_series, real_array, refuse_masked
@@ -79,6 +80,7 @@ class Finder:
         """The samples as (time, channels). None of them is read."""
         samples = real_array(series, "series")
         refuse_masked(series, "series")
+        refuse_reordered("query and series", self.query.column_names, column_names(series))
         shape = samples.shape
         if samples.size == 0 and len(shape) == 1:
             return np.empty((0, self.query.channels))

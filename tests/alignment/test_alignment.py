@@ -57,13 +57,13 @@ def test_paths_are_valid_and_cost_the_distance(device, sides, window, mode):
 @given(two_collections(most=1), windows, modes)
 def test_cost_matrix(device, sides, window, mode):
     (x,), (y,) = sides
-    table = gpudtw.cost_matrix(x, y, window=window, mode=mode, device=device)
+    table = gpudtw.cost_matrix(x, y, window=window, mode=mode, device=device, layout="time_first")
     assert table.dtype == x.dtype
     if mode == "independent":
         assert_close(table, [reference_paths.table(a, b, window) for a, b in zip(x.T, y.T, strict=True)])
     else:
         assert_close(table, reference_paths.table(x, y, window))
-        assert np.sqrt(table[-1, -1]) == gpudtw.distance(x, y, window=window, device=device)
+        assert np.sqrt(table[-1, -1]) == gpudtw.distance(x, y, window=window, device=device, layout="time_first")
 
 
 @pytest.mark.sanitized

@@ -57,7 +57,7 @@ def test_pairwise_writes_files(cli):
         (["x.csv", "--window", "1.0"], "--window takes"),
         (["x.csv", "--mode", "both"], "--mode must be"),
         (["x.csv", "--jobs", "0"], "--jobs must be a positive int, or -1"),
-        (["unclear.csv"], "set --labels to 'first'"),
+        (["unclear.csv"], "pass --labels first for 3 series"),
         (["huge.npy", "--dtype", "float32"], "pass --dtype float64"),
         (["x.csv", "x.csv", "--condensed"], "--condensed is for the distances within X, so leave out Y"),
         (["x.csv", "-o", "~/x.csv"], "would be overwritten"),
@@ -146,7 +146,8 @@ def test_light_commands_import_nothing_heavy(command, monkeypatch):
     lines = subprocess.run(run, capture_output=True, text=True, check=True).stderr.splitlines()
     imported = {line.rpartition("|")[2].strip() for line in lines}
     assert "numpy" in imported
-    assert not imported & {"sklearn", "torch", "dask", "distributed", "matplotlib", "pandas"}
+    assert not imported & {"sklearn", "torch", "dask", "distributed", "matplotlib"}
+    assert ("pandas" in imported) == (".csv" in command)
 
 
 def test_classify_refuses_quantities_and_too_many_neighbours(cli):

@@ -1,4 +1,4 @@
-"""Delimited text, through both the line reader and the bulk reader."""
+"""Delimited text with a series in each row."""
 
 import io
 
@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gpudtw.files import load, rows
+from gpudtw.files import delimited, load
 
 X = np.random.default_rng(0).normal(size=(6, 5))
 Y = [1, 2, 1, 2, 3, 1]
@@ -15,12 +15,11 @@ CLEAN_X = [[0.5, 1.25, -2.5], [0.75, 1.5, 3.25], [2.5, -1.5, 4.5]]
 NAN = np.nan
 
 
-@pytest.fixture(params=["by line", "in bulk", "in tiny blocks"])
+@pytest.fixture(params=["whole", "in tiny blocks"])
 def read(request, tmp_path, monkeypatch):
     if request.param == "in tiny blocks":
-        monkeypatch.setattr(rows, "BLOCK_CHARACTERS", 3)
-    if request.param != "by line":
-        monkeypatch.setattr(rows, "BULK_BYTES", 0)
+        monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 3)
+        monkeypatch.setattr(delimited, "MIN_BLOCK_ROWS", 0)
 
     def read(text, name="data.csv", **options):
         (tmp_path / name).write_bytes(text.encode())
@@ -80,7 +79,7 @@ def test_lone_column_is_one_series(read, index, name):
 
 
 def test_top_of_a_lone_column(read):
-    with pytest.raises(ValueError, match="line 1: the 0 could be a header or a sample"):
+    with pytest.raises(ValueError, match="line 1: '0' could be a header or values"):
         read(pd.Series(X[0]).to_csv(index=False))
     assert_loaded(read("Run 7\n\nvalue\n0.5\n1.5\n2.5\n"), [[0.5, 1.5, 2.5]])
     assert_loaded(read("date,value\n2024-01-01,\n2024-01-02,2\n"), [[NAN, 2]])
@@ -101,6 +100,7 @@ def test_top_of_a_lone_column(read):
         "\n".join('"' + line.replace(",", '","') + '"' for line in CLEAN.split()),
         "Gestures, May 2024\nRows,3\n\nlabel,a,b,c\n" + CLEAN,
         "Gestures,,,\n" + CLEAN,
+        CLEAN.replace("-", "\u2212"),
         "label,400.5,401,401.5\n" + CLEAN,
         "label,values\n" + CLEAN,
         "# label,a,b,c\n" + CLEAN + "# 3,0.5,0.5,0.5\n",
@@ -138,26 +138,25 @@ def test_labels_option(read):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (savetxt(np.c_[np.arange(1, 7), X]), "could be labels, an index or samples; set labels to"),
+        (savetxt(np.c_[np.arange(1, 7), X]), 'could be labels, an index or samples. To read it, pass labels="first"'),
         (savetxt(np.c_[np.ones(6), X]), "could be labels, an index or samples"),
-        (savetxt(np.c_[X, Y]), "last column .* set labels to 'last' or 'none'"),
+        (savetxt(np.c_[X, Y]), 'last column .* labels="last" .* labels="none"'),
         ("weight,t0,t1,t2\n0.5,1.5,2.5,3.5\n", "'weight' is not named like the samples"),
         ("a,0.5,0.6,x\nb,0.7,0.8,y\n", "several columns could hold the labels"),
-        ("time,x,z\n0.1,0.5,0.6\n0.2,0.7,0.8\n", "rows are time steps"),
-        ("0,1,2\n5,3,4\n", "line 1: '0,1,2' could be a header or a series"),
+        ("time,x,z\n0.1,0.5,0.6\n0.2,0.7,0.8\n", "rows look like time steps"),
+        ("0,1,2\n5,3,4\n", "line 1: '0,1,2' could be a header or values"),
         ("0.5\t1,234\n0.7\t2,345\n", "line 1: the comma in '1,234' could mark decimals or thousands"),
         ("0,5;1,5\n0,7;1.234\n", "line 2: '1.234' is not a plain number with a decimal comma"),
         (CLEAN + "\n2,0.5,oops\x1b,1.5\n", r"line 5: 'oops\\x1b' is not a plain number"),
         (CLEAN.replace("1.25", "1_25"), "line 1: '1_25'"),
-        ("\u22120.5,\u22121.5\n0.5,1.5\n", "line 1: '\u22120.5'"),
         (CLEAN + ",0.5,1.5,2.5\n", "line 4: the label is missing"),
         (CLEAN + "2,NaN,NaN,NaN\n", "line 4: the series has no values"),
         ("a,b\n0.5,1.5\n0.5,1.5,2.5\n", "line 3: 3 values, but the header names 2"),
         ("value,note\n0.5,ok\n1.5,ok\n", "each labelled row has a single value"),
         ("value\n0,5\n12\n-3,25\n", "line 2: the commas could separate two columns or mark decimals"),
-        ("value\n#DIV/0!\n0.5\n", "line 2: '#DIV/0!'"),
-        ("date,value\n2024-01-01,about 1\n2024-01-02,2\n2024-01-03,3\n", "line 2: 'about 1'"),
-        ("date;value\n2024-01-01;0,5\n2024-01-02;1.200,5\n", "line 3: '1.200,5'"),
+        ("value\n#DIV/0!\n0.5\n", "line 2, column 'value': '#DIV/0!'"),
+        ("date,value\n2024-01-01,about 1\n2024-01-02,2\n2024-01-03,3\n", "line 2, column 'value': 'about 1'"),
+        ("date;value\n2024-01-01;0,5\n2024-01-02;1.200,5\n", "line 3, column 'value': '1.200,5'"),
         ("date,value\n2024-01-01,1\n2024-01-02,2\nTotal,3\n", "line 4: the last row is a total"),
         ("label,a,b\nx,0.5,1.5\nx,1.5,2.5\nTotal,2,4\n", "line 4: the last row is a total"),
         ('label,a,b\n"two\nlines",0.5,1.5\nx,1.5,2.5\n', "line 2: a quote does not close"),
@@ -172,8 +171,7 @@ def test_refusals_name_the_file_and_the_cause(read, text, message):
         read(text)
 
 
-def test_large_table_is_exact_and_not_read_by_line(tmp_path, monkeypatch):
-    monkeypatch.delattr(rows, "_parse_lines")
+def test_large_table_is_exact(tmp_path):
     values = np.random.default_rng(0).normal(size=(1100, 130)) * 1e-3
     pd.DataFrame(values).assign(label=["a", "b"] * 550).to_csv(tmp_path / "large.csv")
     assert_loaded(load(tmp_path / "large.csv"), values, ["a", "b"] * 550)

@@ -1,4 +1,4 @@
-"""Loading 100 MB tables, beside `pandas.read_csv`. Rates count bytes; the target is at most 1.5 times pandas' time."""
+"""Reading large tables, beside `pandas.read_csv`. Rates count bytes; the target is at most 1.5 times pandas' time."""
 
 from functools import partial
 
@@ -52,4 +52,37 @@ def test_load(race, table, library):
         found = np.concatenate(call()[0][: len(values)])
         expected = values[~np.isnan(values)]
         np.testing.assert_array_equal(found[~np.isnan(found)][: expected.size], expected)
+    race(case, library, call, path.stat().st_size, 1 / 1.5, scales=False)
+
+
+LONG_ROWS, LONG_IDS = 10_000_000, 100_000
+
+
+@pytest.fixture(scope="module", params=["by id", "by time", "shuffled", "by id, numbers", "shuffled, numbers"])
+def long_table(request, tmp_path_factory):
+    """Ids and times are text and dates, unless the case says numbers."""
+    rng, path, steps = np.random.default_rng(0), tmp_path_factory.mktemp("loading") / "long.csv", LONG_ROWS // LONG_IDS
+    ids, times = np.arange(LONG_IDS), np.arange(steps)
+    if "numbers" not in request.param:
+        ids, times = np.char.mod("store%d", ids), pd.date_range("2020-01-01", periods=steps).astype(str)
+    frame = pd.DataFrame({"value": rng.normal(size=LONG_ROWS).round(4)}, pd.MultiIndex.from_product([ids, times]))
+    if "shuffled" in request.param:
+        frame = frame.sample(frac=1, random_state=0)
+    elif request.param == "by time":
+        frame = frame.sort_index(level=1)
+    frame.to_csv(path, index_label=["id", "time"])
+    yield f"read a long table, {request.param}", path
+    path.unlink()
+
+
+def read_and_sort(path):
+    return pd.read_csv(path).sort_values(["id", "time"])
+
+
+@pytest.mark.parametrize("library", ["gpudtw", "pandas"])
+def test_long_table(race, long_table, library):
+    case, path = long_table
+    call = partial(gpudtw.read if library == "gpudtw" else read_and_sort, path)
+    if library == "gpudtw":
+        assert call().X.shape == (LONG_IDS, LONG_ROWS // LONG_IDS)
     race(case, library, call, path.stat().st_size, 1 / 1.5, scales=False)

@@ -122,7 +122,8 @@ class Columns:
         numbers = np.zeros(len(self.table), np.int64)
         for column in columns:
             cells = self.table.cells(column)
-            numbers = pd.factorize(numbers * (len(cells.categories) + 1) + cells.codes)[0]
+            keys = cells.codes if column == columns[0] else numbers * (len(cells.categories) + 1) + cells.codes
+            numbers = pd.factorize(keys)[0]
         return numbers
 
     def _counts_rows(self) -> bool:

@@ -1,7 +1,8 @@
-"""Delimited text, which pandas parses a block of lines at a time."""
+"""Delimited text, which pandas parses."""
 
 import io
 import re
+import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -16,13 +17,14 @@ from gpudtw.files.dataset import row_ends
 from gpudtw.files.request import InapplicableError, Request
 from gpudtw.files.table import Table, find_columns
 from gpudtw.files.table_format import COMMENT, TableFormat, ends_of, read_format, require_closed_quotes
-from gpudtw.files.text import GAPS, is_word, open_text, split_cells
+from gpudtw.files.text import GAPS, is_word, open_file, split_cells
 
-BLOCK_CHARACTERS = 1 << 23
-MIN_BLOCK_ROWS = 1000  # pandas spends as long on starting a column as on some hundred of its cells.
+SCANNED_BYTES = 1 << 20
+SPARE_CELLS = 100_000  # So much padding costs less than another call of pandas.
 
 # Only from 3.1 does pandas round every float correctly without being asked to.
 _EXACT_FLOATS = {} if np.lib.NumpyVersion(pd.__version__) >= "3.1.0" else {"float_precision": "round_trip"}
+_TRUTHS = "true", "false"
 _TOTAL = re.compile(r"grand total|total|sum", re.IGNORECASE)
 
 
@@ -30,21 +32,17 @@ def read_delimited(path: Path, request: Request) -> Table:
     layout = read_format(path, request.header)
     table = Table(layout.header, [], {}, path, layout.decimal, layout.first_line)
     as_text, pieces, rows = _text_columns(layout, request), defaultdict(list), 0
-    for text, lines in _blocks(path, layout, table.skipped_lines):
-        for frame, own_text, own_lines in _parse(text, lines, layout, as_text):
-            frame = _without_empty_rows(frame, own_text, own_lines, layout, table)
-            words = [column for column, dtype in frame.dtypes.items() if dtype.kind not in "fiu"]
-            for column in words:
-                pieces[column].append((rows, pd.factorize(frame[column])))
-            frame[words] = np.nan
-            table.blocks.append(frame.to_numpy(np.float64, copy=True))
-            rows += len(frame)
+    for frame in _whole_file(path, layout, as_text) or _runs_of_lines(path, layout, as_text, table):
+        block = np.empty(frame.shape, order="F")
+        for column, cells in frame.items():
+            block[:, column] = cells.to_numpy() if cells.dtype.kind in "fiu" else np.nan
+            if cells.dtype.kind not in "fiu":
+                pieces[column].append((rows, pd.factorize(cells)))
+        table.blocks.append(block)
+        rows += len(block)
     if not rows:
         raise ValueError("no rows of numbers were found")
     table.text = {column: _joined(parts, rows) for column, parts in pieces.items()}
-    table.skipped_lines.sort()
-    if rows > 2 and set(table.empty_rows.values()) >= set(range(1, rows)):  # The file is double-spaced.
-        table.empty_rows.clear()
     _settle_row_ends(table, layout, request)
     _refuse_totals(table)
     return table
@@ -52,9 +50,9 @@ def read_delimited(path: Path, request: Request) -> Table:
 
 def _text_columns(layout: TableFormat, request: Request) -> set[int]:
     """The columns whose spelling counts: 007 is not 7, and NA may be a name."""
-    width = max(map(len, [layout.header, *layout.first_rows]))
+    width = layout.width
     names = layout.header + list(map(str, range(len(layout.header), width)))
-    columns = {"first": {0}, "last": {width - 1}}.get(str(request.labels), set())
+    columns = {"first": {0}, "last": {len(layout.first_rows[0]) - 1}}.get(str(request.labels), set())
     for wanted in request.id, request.labels:
         with suppress(InapplicableError):  # A missing column is reported once the whole table is known.
             columns.update(find_columns(names, wanted))
@@ -67,75 +65,85 @@ def _text_columns(layout: TableFormat, request: Request) -> set[int]:
     return columns
 
 
-def _blocks(path: Path, layout: TableFormat, comments: list[int]) -> Iterator[tuple[str, np.ndarray]]:
-    """Runs of whole lines below the header, with their numbers. Comments are left out and listed."""
-    number, size = layout.first_line, max(BLOCK_CHARACTERS, MIN_BLOCK_ROWS * layout.line_length)
-    with open_text(path) as file:
-        for _ in range(number - 1):
-            file.readline()
-        while text := file.read(size) + file.readline():
-            lines = np.arange(number, number := number + text.count("\n") + (not text.endswith("\n")))
-            last_line = text[text.rfind("\n") + 1 :]
-            if last_line.strip() and not last_line.startswith(COMMENT) and layout.is_cut_short(last_line):
-                raise ValueError(f"line {lines[-1]}: the file ends in the middle of a row; complete or delete it")
-            if "\0" in text:  # pandas would end the cell there.
-                raise ValueError(f"line {lines[text.count(chr(10), 0, text.index(chr(0)))]}: this is not UTF-8 text")
-            if "#" in text:
-                split = np.array(text.split("\n")[: len(lines)], object)
-                is_comment = np.array([line.startswith(COMMENT) for line in split])
-                comments += lines[is_comment].tolist()
-                text, lines = "".join(split[~is_comment] + "\n"), lines[~is_comment]
-            if len(lines):
-                yield text if text.endswith("\n") else text + "\n", lines
-
-
-def _parse(text: str, lines: np.ndarray, layout: TableFormat, as_text: set[int], width: int = 0) -> Iterator[Any]:
-    """Yields frames with a row for each line, each with its text and its line numbers."""
-    columns = range(width or max(1, len(layout.header), len(split_cells(text[: text.index("\n")], layout.delimiter))))
-    if len(lines) > 1 and len(lines) * len(columns) > 2 * len(text) + 100_000:
-        # pandas pads all rows to the longest, which a few long ones would make costly.
-        middle = text.rfind("\n", 0, len(text) // 2) + 1 or text.index("\n") + 1
-        count = text.count("\n", 0, middle)
-        yield from _parse(text[:middle], lines[:count], layout, as_text)
-        yield from _parse(text[middle:], lines[count:], layout, as_text)
-        return
-    frame = None
-    with suppress(pd.errors.ParserError):
-        frame = pd.read_csv(
-            io.BytesIO(text.encode()),
+def _parse(layout: TableFormat, as_text: set[int], source: Any, width: int, **options: Any) -> pd.DataFrame | None:
+    """None if a row is too long or a quote does not close."""
+    gaps = {column: [""] if column in as_text else GAPS for column in range(width)} if as_text else GAPS
+    with suppress(pd.errors.ParserError), warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+        return pd.read_csv(
+            source,
             sep=layout.delimiter or r"\s+",
             decimal=layout.decimal,
-            names=columns,
-            dtype=dict.fromkeys(as_text, str),
-            na_values={column: [""] if column in as_text else GAPS for column in columns},
+            names=range(width),
+            na_values=gaps,
             keep_default_na=False,
             skip_blank_lines=False,
-            skipinitialspace=True,
-            low_memory=False,
-            **_EXACT_FLOATS,
+            **_EXACT_FLOATS | options,
         )
-    if frame is not None and len(frame) == len(lines):
-        yield frame, text, lines
-    elif not width:  # A row is longer than the first, or else a quote is open.
-        widest = max(len(split_cells(line, layout.delimiter)) for line in text.split("\n"))
-        yield from _parse(text, lines, layout, as_text, max(widest, len(columns)))
-    else:
-        for line, number in zip(text.split("\n"), lines, strict=False):
-            require_closed_quotes(line, number)
-        raise ValueError(f"lines {lines[0]} to {lines[-1]}: a quote is out of place")
+    return None
 
 
-def _without_empty_rows(frame: Any, text: str, lines: np.ndarray, layout: TableFormat, table: Table) -> Any:
-    """A row of empty cells may be a gap, so the table keeps its place. So may a blank line in a lone column."""
-    if not len(suspects := np.flatnonzero(frame[0].isna()).tolist()):
-        return frame
-    split, above = text.split("\n"), len(table)
-    empty = [row for row in suspects if not split[row].replace(layout.delimiter or " ", "").strip()]
-    table.skipped_lines += lines[empty].tolist()
-    for count, row in enumerate(empty):
-        if split[row].strip(" ") or len(frame.columns) == 1:
-            table.empty_rows[lines[row]] = above + row - count
-    return frame.drop(index=empty)
+def _whole_file(path: Path, layout: TableFormat, as_text: set[int]) -> list[pd.DataFrame] | None:
+    """Most files are a rectangle with a row on each line. None leaves the others to `_runs_of_lines`."""
+    lines, size, last, has_marks = 1 - layout.first_line, 0, b"", False
+    with open_file(path, "rb") as file:
+        while data := file.read(SCANNED_BYTES):
+            if b"\0" in data:  # pandas would end the cell there.
+                raise ValueError("this is not UTF-8 text; save it again as UTF-8")
+            lines += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+            size, last, has_marks = size + len(data), data, has_marks or b"#" in data
+    lines += not (is_whole := last.endswith(b"\n"))
+    if lines * layout.width > size + SPARE_CELLS:
+        return None
+    # pandas is twice as fast on text that it recognises by itself.
+    first = layout.first_rows[0]
+    numerals = as_text - {
+        j for j in as_text if j < len(first) and is_word(first[j]) and first[j].lower() not in _TRUTHS
+    }
+    options = {"skiprows": layout.first_line - 1, "skipinitialspace": layout.is_spaced}
+    frame = _parse(layout, as_text, path, layout.width, dtype=dict.fromkeys(numerals, str), **options)
+    if frame is None or not frame.index.equals(pd.RangeIndex(lines)) or not (is_whole or frame.iloc[-1].notna().all()):
+        return None
+    words = {column for column, dtype in frame.dtypes.items() if dtype.kind not in "fiu"}
+    if words != as_text or any(pd.api.types.infer_dtype(frame[column]) not in ("string", "empty") for column in words):
+        return None
+    bare = frame[frame[min(1, layout.width - 1)].isna()]
+    is_empty = bare.iloc[:, 1:].isna().all(axis=1) & (bare[0].isna() | bare[0].astype(str).str.isspace())
+    return None if is_empty.any() or (has_marks and 0 in words and frame[0].str.startswith(COMMENT).any()) else [frame]
+
+
+def _runs_of_lines(path: Path, layout: TableFormat, as_text: set[int], table: Table) -> Iterator[pd.DataFrame]:
+    """Parse the lines that hold cells, in runs of similar width, and note in the table where the others were."""
+    with open_file(path) as file:
+        lines = file.read().split("\n")[layout.first_line - 1 :]
+    numbers = np.arange(len(lines)) + layout.first_line
+    is_comment = np.array([line.startswith(COMMENT) for line in lines], bool)
+    is_empty = np.array([not line.strip(f" \t{layout.delimiter or ''}") for line in lines], bool)
+    kept = np.flatnonzero(~is_comment & ~is_empty)
+    if len(kept) and kept[-1] == len(lines) - 1 and layout.is_cut_short(lines[-1]):
+        raise ValueError(f"line {numbers[-1]}: the file ends in the middle of a row; complete or delete it")
+    table.skipped_lines = numbers[is_comment | is_empty].tolist()
+    # A row of empty cells may be a gap. So may a blank line in a lone column, unless the file is double-spaced.
+    gaps = [at for at in np.flatnonzero(is_empty).tolist() if lines[at].strip(" ") or layout.width == 1]
+    following = kept.searchsorted(gaps)
+    if len(kept) < 3 or not np.isin(np.arange(1, len(kept)), following).all():
+        table.empty_rows = dict(zip(numbers[gaps].tolist(), following.tolist(), strict=True))
+    widths = np.array([len(split_cells(lines[at], layout.delimiter)) for at in kept.tolist()])
+    options = {"dtype": dict.fromkeys(as_text, str), "skipinitialspace": True, "low_memory": False}
+    for run in _compact_runs(widths, 0, len(kept)) if len(kept) else ():
+        text = "\n".join(map(lines.__getitem__, kept[run].tolist()))
+        frame = _parse(layout, as_text, io.StringIO(text), max(widths[run].max(), len(layout.header)), **options)
+        if frame is None or len(frame) != len(kept[run]):
+            for at in kept[run].tolist():
+                require_closed_quotes(lines[at], numbers[at])
+            raise ValueError("a quote is out of place")
+        yield frame
+
+
+def _compact_runs(widths: np.ndarray, start: int, stop: int) -> list[slice]:
+    """pandas pads all rows to the longest, which a few long ones would make costly."""
+    if widths[start:stop].max() * (stop - start) <= 4 * widths[start:stop].sum() + SPARE_CELLS:
+        return [slice(start, stop)]
+    return _compact_runs(widths, start, (start + stop) // 2) + _compact_runs(widths, (start + stop) // 2, stop)
 
 
 def _joined(parts: list[tuple[int, tuple[np.ndarray, pd.Index]]], rows: int) -> pd.Categorical:
@@ -151,7 +159,8 @@ def _joined(parts: list[tuple[int, tuple[np.ndarray, pd.Index]]], rows: int) -> 
 def _settle_row_ends(table: Table, layout: TableFormat, request: Request) -> None:
     """Drop empty last columns. Labels that end rows of unequal lengths become column -1."""
     labels_end_rows = not layout.names_all_columns and (request.labels == "last" or layout.ends_in_words)
-    if not labels_end_rows and table.width <= len(table.header):
+    is_filled = not layout.names_all_columns and not np.isnan(table.blocks[0][0, table.width - 1 :]).all()
+    if not labels_end_rows and (is_filled or table.width <= len(table.header)):
         return
     ends = np.concatenate([row_ends(block) for block in table.blocks])
     for column, cells in table.text.items():

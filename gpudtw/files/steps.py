@@ -22,7 +22,7 @@ def read_steps(columns: Columns, form: str) -> Dataset:
     ids = columns.ids if form == "long" else []
     groups = columns.groups(ids)
     # Groups are numbered as they appear, so each starts where the greatest number so far rises.
-    firsts = np.flatnonzero(np.diff(np.maximum.accumulate(groups), prepend=-1))
+    firsts = np.maximum.accumulate(groups).searchsorted(np.arange(groups.max() + 1))
     if ids and len(unnamed := np.flatnonzero(np.all([table.cells(column).isna() for column in ids], axis=0))):
         raise ValueError(f"{table.place(unnamed[0], ids[0])}: the id is missing")
     names = table.ids(ids, firsts) if ids else None
@@ -60,10 +60,12 @@ def collect_steps(
     if align and timeline is None:
         raise InapplicableError(about("align_times", "needs times, and none were found"))
     lengths = np.bincount(groups)
-    keys = groups * len(timeline.values) + timeline.ranks if timeline else groups * len(groups) + np.arange(len(groups))
-    order = slice(None) if (keys[1:] > keys[:-1]).all() else np.argsort(keys)
-    if timeline and len(repeats := np.flatnonzero(np.diff(keys[order]) == 0)):
-        row = np.flatnonzero(keys == keys[order][repeats[0]])[1]
+    keys = groups * len(timeline.values) + timeline.ranks if timeline else groups
+    is_sorted = (keys[1:] > keys[:-1] if timeline else keys[1:] >= keys[:-1]).all()
+    order = slice(None) if is_sorted else np.argsort(keys, stable=not timeline)
+    keys = keys[order]
+    if timeline and not is_sorted and len(repeats := np.flatnonzero(keys[1:] == keys[:-1])):
+        row = np.arange(len(keys))[order][repeats[0] : repeats[0] + 2].max()
         problem = f"{place(row)}: the time {as_text(timeline.values[timeline.ranks[[row]]])[0]} repeats"
         raise ValueError(joined(f"{problem}; merge the rows, or keep their order with ", keyword("time", "none")))
     ends = np.cumsum(lengths)
@@ -79,7 +81,7 @@ def collect_steps(
             ArrayLocation(), shape, steps.dtype, "The series share few times; round them, or do not align them."
         )
         X = np.full(shape, np.nan)
-        X.reshape(-1, *steps.shape[1:])[keys[order]] = steps
+        X.reshape(-1, *steps.shape[1:])[keys] = steps
         return Dataset(X, times=[timeline.values] * len(X))
     starts = np.append(0, ends[:-1])
     times = timeline and list(split_series(timeline.values[timeline.ranks[order]], starts, lengths))

@@ -66,11 +66,14 @@ class Table:
         return parts
 
     def matrix(self, columns: Sequence[int]) -> np.ndarray:
-        result, top = np.full((len(self), len(columns)), np.nan), 0
-        for part in self.numbers(columns):
-            result[top : top + len(part), : part.shape[1]] = part
-            top += len(part)
-        return result
+        parts = self.numbers(columns)
+        full = [
+            np.pad(one, [(0, 0), (0, len(columns) - one.shape[1])], constant_values=np.nan)
+            if one.shape[1] < len(columns)
+            else one
+            for one in parts
+        ]
+        return np.concatenate(full, out=np.empty((len(self), len(columns))))
 
     def column(self, column: int) -> np.ndarray:
         return self.matrix([column])[:, 0]

@@ -9,7 +9,7 @@ import numpy as np
 
 from gpudtw._inputs.column_names import DATE_OR_TIME, INDEX_NAMES, LABEL_NAMES, is_id_name, is_time_name, is_year
 from gpudtw.files.request import UnclearError
-from gpudtw.files.text import is_word, open_text, quoted, split_cells, to_number
+from gpudtw.files.text import is_word, open_file, quoted, split_cells, to_number
 
 COMMENT = "# "
 EDGE = 16  # Labels and ids stand near an end of the row, and a row may have millions of cells.
@@ -32,7 +32,8 @@ class TableFormat:
     names_all_columns: bool
     first_line: int
     first_rows: list[list[str]]
-    line_length: int
+    is_spaced: bool  # whether spaces follow the delimiters
+    width: int  # the most cells in the header or a first row, empty ones included
 
     @property
     def ends_in_words(self) -> bool:
@@ -73,8 +74,12 @@ def read_format(path: Path, has_header: bool | str) -> TableFormat:
         )
     names_all = len(first_rows[0]) <= len(header)  # A header as brief as "label,values" does not.
     first_line = above[-1][0] + 1 if header else body[0][0]
-    header, length = header if names_all else header[:1], min(len(line) for _, line in lines[-2:])
-    return TableFormat(delimiter, _decimal_mark(body, delimiter), header, names_all, first_line, first_rows, length)
+    width = max(len(header), *(len(split_cells(line, delimiter)) for line in map(dict(lines).__getitem__, dict(body))))
+    is_spaced = any(f"{delimiter} " in line for _, line in lines)
+    header = header if names_all else header[:1]
+    return TableFormat(
+        delimiter, _decimal_mark(body, delimiter), header, names_all, first_line, first_rows, is_spaced, width
+    )
 
 
 def require_closed_quotes(line: str, number: int) -> None:
@@ -96,7 +101,7 @@ def _row_cells(line: str, delimiter: str | None) -> list[str]:
 
 def _first_lines(path: Path) -> list[tuple[int, str]]:
     lines, size = [], 0
-    with open_text(path) as file:
+    with open_file(path) as file:
         for number, line in enumerate(file, 1):
             if line.strip(",; \t\n"):
                 lines.append((number, line.rstrip("\n")))

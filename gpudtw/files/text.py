@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TextIO
+from typing import Any
 
 import numpy as np
 
@@ -21,13 +21,14 @@ _LETTER = re.compile(r"[^\W\d_]")
 Lines = Iterator[tuple[int, str]]
 
 
-def open_text(path: Path) -> TextIO:
-    return (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", encoding="utf-8-sig")
+def open_file(path: Path, mode: str = "rt") -> Any:
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    return opener(path, mode, encoding="utf-8-sig" if mode == "rt" else None)
 
 
 def lines_without_comments(path: Path, marks: str) -> Lines:
     """The stripped lines that are not blank and start with none of the marks, numbered as an editor shows them."""
-    with open_text(path) as file:
+    with open_file(path) as file:
         for number, line in enumerate(map(str.strip, file), 1):
             if line and line[0] not in marks:
                 yield number, line

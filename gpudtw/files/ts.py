@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +23,6 @@ from gpudtw.files.request import Request
 from gpudtw.files.text import Lines, lines_without_comments, quoted, to_samples
 
 _STAMPED_VALUE = re.compile(r"\(([^()]*),([^(),]*)\)")
-_START = re.compile(r"(\d{4}-\d\d-\d\d) (\d\d)-(\d\d)-(\d\d)")
 _FREQUENCIES: dict[str, np.timedelta64] = {
     "yearly": np.timedelta64(12, "M"),
     "quarterly": np.timedelta64(3, "M"),
@@ -48,7 +48,8 @@ def read_ts(path: Path, request: Request) -> Dataset:
     channel_count = _count(header, "dimensions") or _count(header, "dimension")
     length = _count(header, "serieslength") if _flag(header, "equallength") else None
     X: list[np.ndarray] = []
-    y, stamps, numbers = [], [], []
+    stamps: list[np.ndarray | None] = []
+    y, numbers = [], []
     for number, line in lines:
         # Times may hold colons, so they go before the line is split.
         fields = (_STAMPED_VALUE.sub(r"\2", line) if line.startswith("(") else line).split(":")
@@ -66,6 +67,8 @@ def read_ts(path: Path, request: Request) -> Dataset:
             raise ValueError(f"line {number}: expected {channel_count} channels, found {len(fields)}")
         channels = [to_samples(field.split(",") if field or line[0] != "(" else [], number) for field in fields]
         own, series = _joined_by_time(line, channels, number) if line[0] == "(" else (None, join_channels(channels))
+        if stamps and (own is None) != (stamps[0] is None):
+            raise ValueError(f"line {number}: some series have times and some have none")
         if length and len(series) != length:
             raise ValueError(f"line {number}: @seriesLength is {length}, but there are {len(series)} values")
         X.append(series)
@@ -111,7 +114,7 @@ def _regular_times(start: str | None, frequency: str, count: int, number: int) -
     if start is None or frequency not in _FREQUENCIES:
         return None
     try:
-        first = np.datetime64(_START.sub(r"\1T\2:\3:\4", start.strip()) or "?", "s")
+        first = np.datetime64(datetime.strptime(start.strip(), "%Y-%m-%d %H-%M-%S"), "s")
     except ValueError:
         raise ValueError(f"line {number}: {quoted(start)} is not a time such as 2024-01-31 23-59-59") from None
     steps = np.arange(count) * _FREQUENCIES[frequency]

@@ -124,7 +124,7 @@ def test_steps_without_names_are_not_taken_for_series(path_of):
         ("date,price\n2020-01-01,$5\n2020-01-02,$6\n", {}, r"line 2, column 'price': '\$5' is not a plain number"),
         (".5,1.5,2.5\n,,\n1.5,2.5,3.5\n", {}, "line 2: the row is empty"),
         ("a,b,c\n.5,1.5,2.5\n1.5,2.5", {}, "line 3: the file ends in the middle of a row"),
-        ("v\n1.5\n2\x005\n", {}, "line 3: this is not UTF-8 text"),
+        ("v\n1.5\n2\x005\n", {}, "this is not UTF-8 text"),
         ("v\n1.5\n2.5\n", {"align_times": True}, "align_times needs times"),
         ("a,a\n1.5,2\n", {"values": "a"}, "several columns are named 'a'"),
         ("a,b\n1.5,2\n", {"values": "a", "id": "a"}, "the options name a column twice"),

@@ -15,11 +15,10 @@ CLEAN_X = [[0.5, 1.25, -2.5], [0.75, 1.5, 3.25], [2.5, -1.5, 4.5]]
 NAN = np.nan
 
 
-@pytest.fixture(params=["whole", "in tiny blocks"])
+@pytest.fixture(params=["whole", "in runs of lines"])
 def read(request, tmp_path, monkeypatch):
-    if request.param == "in tiny blocks":
-        monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 3)
-        monkeypatch.setattr(delimited, "MIN_BLOCK_ROWS", 0)
+    if request.param != "whole":
+        monkeypatch.setattr(delimited, "_whole_file", lambda *_: None)
 
     def read(text, name="data.csv", **options):
         (tmp_path / name).write_bytes(text.encode())

@@ -40,6 +40,11 @@ def is_year(name: str) -> bool:
     return name.isascii() and name.isdecimal() and len(name) == 4 and 1500 <= int(name) <= 2200
 
 
+def is_tall(rows: int, columns: int) -> bool:
+    """Under freely chosen names, so many rows are time steps and not series."""
+    return rows >= max(20, 4 * columns)
+
+
 def stem_of(name: str) -> str:
     """What names of one sequence have in common: "t#" for t0 and t1, and "date" for any date."""
     is_date = is_year(name) or DATE_OR_TIME.match(name) or MONTH.match(name)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from gpudtw._core.arrays import is_pandas
-from gpudtw._inputs.column_names import is_id_name, is_time_name, naming_of
+from gpudtw._inputs.column_names import is_id_name, is_tall, is_time_name, naming_of
 
 Names = tuple[Any, ...] | None
 
@@ -55,7 +55,7 @@ def _why_not_a_collection(value: Any) -> tuple[Any, ...] | None:
     )
     if naming == "words" and any(map(is_id_name, names)):
         return "has a column of ids", plain
-    if has_times or (naming == "words" and len(value) >= max(20, 4 * len(names))):
+    if has_times or (naming == "words" and is_tall(*value.shape)):
         columns, recording = (', form="columns"', " for a series a column"), (', form="recording"', " for one series")
         return "has a time step in each row, not a series", columns, recording
     return None

@@ -1,5 +1,6 @@
 """What each column of a table could be, by the options, its name and its cells."""
 
+from collections.abc import Callable
 from functools import cached_property, partial
 from numbers import Real
 from typing import Any
@@ -17,7 +18,7 @@ from gpudtw._inputs.column_names import (
     naming_of,
 )
 from gpudtw.files.request import LABEL_OPTIONS, Request
-from gpudtw.files.table import Table, find_columns
+from gpudtw.files.table import LAST_CELLS, Table, find_columns
 from gpudtw.files.text import GAPS, is_word
 from gpudtw.files.times import Timeline, combine_times, read_times
 
@@ -27,70 +28,41 @@ SAMPLE_ROWS = 200
 
 
 class Columns:
-    """Each column is in at most one of the lists, which hold positions."""
+    """Columns go by position. Each is taken for the first role that fits, and those left over are the values."""
 
     def __init__(self, table: Table, request: Request) -> None:
         self.table, self.request = table, request
-        names, header = list(map(table.name, range(table.width))), [name.lower() for name in table.header]
-        self._free = dict.fromkeys([*range(table.width), *[-1] * (-1 in table.text)])
-        kinds = {column: _kind_of(cells) for column, cells in sorted(table.text.items())}
+        self._header = header = [name.lower() for name in table.header]
+        self._kinds = {column: _kind_of(cells) for column, cells in sorted(table.text.items())}
+        self._free = dict.fromkeys([*range(table.width), *[LAST_CELLS] * (LAST_CELLS in table.text)])
 
-        def given(wanted: Any) -> list[int]:
-            return [] if wanted is None else self._take(find_columns(names, wanted), required=True)
+        keeps_file_order = request.time == "none" and "none" not in table.header
+        given_ids, given_times = self._given(request.id), self._given(None if keeps_file_order else request.time)
+        self.label = None if request.labels in LABEL_OPTIONS else self._given(request.labels)[0]
+        self.values = self._given(request.values)
 
-        def named(test: Any) -> list[int]:
-            return self._take([column for column, name in enumerate(header) if test(name)])
-
-        self.ids = given(request.id)
-        keeps_file_order = request.time == "none" and "none" not in names
-        self.times = [] if keeps_file_order else given(request.time)
-        self.label = None if request.labels in LABEL_OPTIONS else given(request.labels)[0]
-        self.values = given(request.values)
-
-        dates = self._take([column for column, kind in kinds.items() if kind == "date"])
-        has_clock = dates or any(is_time_name(name) and name != "t" for name in header)  # Then t is a temperature.
-        clocks = dates + named(lambda name: is_time_name(name) and not (name == "t" and has_clock))
-        self.times = self.times or ([] if keeps_file_order else sorted(clocks))
+        found_times = self._times()
+        self.times = given_times or ([] if keeps_file_order else found_times)
         self.index = self._take([0] if request.labels == "index" or header[:1] == [""] else [])
-        self.index += named(lambda name: name and name in INDEX_NAMES)
-        unasked_ids = named(is_id_name)
-        self.ids = self.ids or unasked_ids
+        self.index += self._named(lambda name: bool(name) and name in INDEX_NAMES)
+        found_ids = self._named(is_id_name)
+        self.ids = given_ids or found_ids
         if request.labels in ("first", "last") and self._free:
-            self.label = self._take([min(set(self._free) - {-1}) if request.labels == "first" else [*self._free][-1]])[
-                0
-            ]
-        self.labels = named(lambda name: name in LABEL_NAMES or (name == "y" and "x" not in header))
-        self.text = self._take([column for column, kind in kinds.items() if kind == "text"])
-        self.outcomes = [j for j in self.labels if header[j] in OUTCOME_NAMES and kinds.get(j) != "text"]
-        marks = [column for column, name in enumerate(header) if name in FLAG_NAMES and column in self._free]
-        self.flags = self._take([column for column in marks if len(table.cells(column).categories) <= 2])
-        if request.values is None:
-            self.values = [column for column in self._free if column >= 0]
-            while len(self.values) > 1 and self.is_empty(self.values[-1]) and self.values[-1] < len(header):
-                self.values.pop()
-            if (
-                self.values[:2] == [0, 1]
-                and request.labels != "none"
-                and self.naming != "steps"
-                and self._counts_rows()
-            ):
-                self.index.append(self.values.pop(0))
-                del self.naming
-        if not self.values:  # "date,target" is a series, not labels without one.
-            self.values = [
-                j
-                for j in [*self.index, *unasked_ids, *clocks, *self.flags, *self.labels]
-                if j not in kinds or kinds[j] == "number"
-            ][-1:]
-            for others in self.index, self.ids, self.times, self.flags, self.labels, self.outcomes:
-                others[:] = [column for column in others if column not in self.values]
-        if not self.values:
-            self.values = self.text[-1:] or [table.width - 1]
-            table.numbers(self.values)  # This names the first cell that is no number.
+            (self.label,) = self._take([list(self._free)[0 if request.labels == "first" else -1]])
+        self.labels = self._named(lambda name: name in LABEL_NAMES or (name == "y" and "x" not in header))
+        self.outcomes = [j for j in self.labels if header[j] in OUTCOME_NAMES and self._kinds.get(j) != "text"]
+        self.text = self._of_kind("text")
+        flags = [column for column, name in enumerate(header) if name in FLAG_NAMES]
+        self.flags = self._take([column for column in flags if len(table.cells(column).categories) <= 2])
+        self.values = self.values or self._left_over() or self._last_resort([*found_ids, *found_times])
 
     def names(self, columns: list[int]) -> Any:
         """As an option takes them."""
         return self.table.name(columns[0]) if len(columns) == 1 else list(map(self.table.name, columns))
+
+    @property
+    def is_labelled(self) -> bool:
+        return self.label is not None or bool(self.labels or self.text)
 
     def is_empty(self, column: int) -> bool:
         if column in self.table.text:
@@ -126,16 +98,53 @@ class Columns:
             numbers = pd.factorize(keys)[0]
         return numbers
 
-    def _counts_rows(self) -> bool:
-        """Whether the first column is pandas' default index, and the samples do not simply count up too."""
-        counts_up = len(self.table) > 2 and np.array_equal(self.table.column(0), np.arange(len(self.table)))
-        return counts_up and not np.all(np.diff(self.table.column(self.values[-1])[:100]) == 1)
-
-    def _take(self, columns: list[int], required: bool = False) -> list[int]:
-        taken = [column for column in dict.fromkeys(columns) if self._free.pop(column, True) is None]
-        if required and taken != columns:
-            raise ValueError("the options name a column twice")
+    def _take(self, columns: list[int]) -> list[int]:
+        taken = [column for column in dict.fromkeys(columns) if column in self._free]
+        for column in taken:
+            del self._free[column]
         return taken
+
+    def _given(self, wanted: Any) -> list[int]:
+        columns = [] if wanted is None else find_columns(list(map(self.table.name, range(self.table.width))), wanted)
+        if self._take(columns) != columns:
+            raise ValueError("the options name a column twice")
+        return columns
+
+    def _named(self, fits: Callable[[str], bool]) -> list[int]:
+        return self._take([column for column, name in enumerate(self._header) if fits(name)])
+
+    def _of_kind(self, kind: str) -> list[int]:
+        return self._take([column for column, own in self._kinds.items() if own == kind])
+
+    def _times(self) -> list[int]:
+        times = self._of_kind("date") + self._named(lambda name: name != "t" and is_time_name(name))
+        # Beside another column of times, t is a temperature, and after r and s it is just a letter.
+        return sorted(times) if times or {"r", "s"} <= set(self._header) else self._named("t".__eq__)
+
+    def _left_over(self) -> list[int]:
+        values = [column for column in self._free if column != LAST_CELLS]
+        while len(values) > 1 and values[-1] < len(self._header) and self.is_empty(values[-1]):
+            values.pop()
+        if len(values) > 1 and values[0] == 0 and self.request.labels != "none" and self._counts_rows(values):
+            self.index.append(values.pop(0))
+        return values
+
+    def _counts_rows(self, values: list[int]) -> bool:
+        """Whether the first column is pandas' default index, and the samples do not simply count up too."""
+        table = self.table
+        counts_up = len(table) > 2 and np.array_equal(table.column(0), np.arange(len(table)))
+        is_a_step = bool(table.header) and naming_of(list(map(table.name, values))) == "steps"
+        return counts_up and not is_a_step and not np.all(np.diff(table.column(values[-1])[:100]) == 1)
+
+    def _last_resort(self, others: list[int]) -> list[int]:
+        """With no other numbers, those named as something else are the values: "date,target" is a series."""
+        named = [*self.index, *others, *self.flags, *self.labels]
+        values = [column for column in named if self._kinds.get(column, "number") == "number"][-1:]
+        values = values or self.text[-1:] or [self.table.width - 1]
+        self.table.numbers(values)  # If they are text after all, this names the first such cell.
+        for role in self.index, self.ids, self.times, self.flags, self.labels, self.outcomes:
+            role[:] = [column for column in role if column not in values]
+        return values
 
 
 def _kind_of(cells: pd.Categorical) -> str:

@@ -14,9 +14,10 @@ import pandas as pd
 
 from gpudtw._inputs.column_names import INDEX_NAMES, LABEL_NAMES, is_id_name
 from gpudtw.files.dataset import row_ends
+from gpudtw.files.header import ends_of
 from gpudtw.files.request import InapplicableError, Request
-from gpudtw.files.table import Table, find_columns
-from gpudtw.files.table_format import COMMENT, TableFormat, ends_of, read_format, require_closed_quotes
+from gpudtw.files.table import LAST_CELLS, Table, find_columns
+from gpudtw.files.table_format import COMMENT, TableFormat, read_format, require_closed_quotes
 from gpudtw.files.text import GAPS, is_word, open_file, split_cells
 
 SCANNED_BYTES = 1 << 20
@@ -157,7 +158,7 @@ def _joined(parts: list[tuple[int, tuple[np.ndarray, pd.Index]]], rows: int) -> 
 
 
 def _settle_row_ends(table: Table, layout: TableFormat, request: Request) -> None:
-    """Drop empty last columns. Labels that end rows of unequal lengths become column -1."""
+    """Drop empty last columns. Labels that end rows of unequal lengths move to a column of their own."""
     labels_end_rows = not layout.names_all_columns and (request.labels == "last" or layout.ends_in_words)
     is_filled = not layout.names_all_columns and not np.isnan(table.blocks[0][0, table.width - 1 :]).all()
     if not labels_end_rows and (is_filled or table.width <= len(table.header)):
@@ -177,7 +178,7 @@ def _settle_row_ends(table: Table, layout: TableFormat, request: Request) -> Non
                 table.text[end - 1] = table.text[end - 1].remove_unused_categories()
         for block, own in zip(table.blocks, np.split(ends, starts[1:-1]), strict=True):
             block[np.arange(len(block)), own - 1] = np.nan
-        table.text[-1] = pd.Categorical(labels)
+        table.text[LAST_CELLS] = pd.Categorical(labels)
     width = max(1, len(table.header), ends.max())
     table.blocks = [block[:, :width] for block in table.blocks]
     table.text = {column: cells for column, cells in table.text.items() if column < width}

@@ -5,12 +5,14 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from gpudtw._inputs.column_names import is_tall
 from gpudtw.files.columns import Columns
 from gpudtw.files.dataset import Dataset, is_whole
 from gpudtw.files.request import Offer, Request, UnclearError
-from gpudtw.files.rows import is_archive_file, odd_columns, read_rows
+from gpudtw.files.rows import odd_columns, read_rows
 from gpudtw.files.steps import read_steps
 from gpudtw.files.table import Table
+from gpudtw.files.unnamed_labels import is_archive_file
 
 MOST_CHANNELS = 16  # More columns than this, with neutral names, are rarely channels.
 ROWS, RECORDING, COLUMNS = {"form": "rows"}, {"form": "recording"}, {"form": "columns"}
@@ -28,64 +30,61 @@ def read_table(table: Table, request: Request) -> Dataset:
 
 
 def _with_times(columns: Columns) -> str:
-    request, count = columns.request, len(columns.values)
-    may_be_rows = count > 1 and request.time is None and (columns.naming != "words" or bool(odd_columns(columns)))
-    is_labelled = columns.label is not None or columns.labels or columns.text or request.labels == "none"
-    if (
-        may_be_rows
-        and is_labelled
-        and (columns.naming == "steps" or (columns.naming == "neutral" and count > MOST_CHANNELS))
-    ):
-        return "rows"
-    rows = [ROWS] * (may_be_rows and (columns.naming == "steps" or count > 2))
-    times_repeat = columns.times_repeat
-    ids = columns.ids if request.id is not None or times_repeat or _repeats(columns, columns.ids) else []
-    if not ids and times_repeat and len(columns.text) == 1 and _separates(columns, columns.text):
-        ids = columns.text
-    if (
-        ids
-        and columns.naming != "steps"
-        and (request.id is not None or len(ids + columns.text) == 1 or _separates(columns, ids))
-    ):
+    request, count, naming = columns.request, len(columns.values), columns.naming
+    may_be_rows = count > 1 and request.time is None and (naming != "words" or bool(odd_columns(columns)))
+    names_steps = naming == "steps" or (naming == "neutral" and count > MOST_CHANNELS)
+    if may_be_rows and names_steps and (columns.is_labelled or request.labels == "none"):
+        return "rows"  # The time is that of a whole series.
+    if (ids := _evident_ids(columns)) and not (may_be_rows and naming == "steps"):
         columns.ids, columns.text = ids, [column for column in columns.text if column not in ids]
         return "long"
-    long = _id_offers(columns)
-    if times_repeat and long + rows:
+    long, rows = _id_offers(columns), [ROWS] * (may_be_rows and (naming == "steps" or count > 2))
+    if columns.times_repeat and long + rows:
         raise UnclearError("times repeat, so it holds several series", *long, *rows)
-    if times_repeat or (not long and (count == 1 or request.one_series)):
-        return "recording"
+    if columns.times_repeat or (not long and (count == 1 or request.one_series)):
+        return "recording"  # Reading it so will name a time that repeats.
     raise UnclearError("its rows look like time steps", *long, RECORDING, *[COLUMNS] * (count > 1), *rows)
 
 
+def _evident_ids(columns: Columns) -> list[int]:
+    """Columns named as ids, or else the one way in which text tells apart the rows that share a time."""
+    ids, text = columns.ids, columns.text
+    if columns.request.id is not None:
+        return ids
+    if ids:
+        names_series = columns.times_repeat or _repeats(columns, ids)
+        return ids if names_series and (len(ids + text) == 1 or _separates(columns, ids)) else []
+    fitting = [column for column in text if columns.times_repeat and _separates(columns, [column])]
+    agree = all(np.array_equal(columns.groups([column]), columns.groups(fitting[:1])) for column in fitting[1:])
+    return fitting[:1] if agree else []
+
+
 def _without_times(columns: Columns) -> str:
-    table, request, count = columns.table, columns.request, len(columns.values)
-    if request.time is not None:
-        return "long" if _repeats(columns, columns.ids) else _steps_of_unknown_use(columns)
-    if count > 1 and (columns.naming == "steps" or odd_columns(columns)):
+    table, request, count, naming = columns.table, columns.request, len(columns.values), columns.naming
+    ids_repeat = _repeats(columns, columns.ids)
+    if request.time is not None:  # It is "none", which still says that rows are steps.
+        return "long" if ids_repeat else _steps_of_unknown_use(columns)
+    if count > 1 and (naming == "steps" or odd_columns(columns)):
         return "rows"
-    if _repeats(columns, columns.ids) and (count == 1 or columns.naming == "words"):
+    if ids_repeat and (count == 1 or naming == "words"):
         return "long"
-    if _repeats(columns, columns.ids) and count <= MOST_CHANNELS:
+    if ids_repeat and count <= MOST_CHANNELS:
         raise UnclearError("ids repeat", {"form": "long"}, ROWS)
-    is_labelled = columns.label is not None or columns.labels or columns.text
-    if count == 1:
-        if columns.label is not None:
-            return "rows"
-        if is_labelled and request.labels != "none" and not columns.outcomes:
-            raise UnclearError("each labelled row has a single value", *_id_offers(columns), {"labels": "none"})
-        return "recording"
-    if len(table) == 1 or request.id is not None or columns.label is not None:
+    if columns.label is not None or (count > 1 and (len(table) == 1 or request.id is not None)):
         return "rows"
+    if count == 1 and columns.is_labelled and request.labels != "none" and not columns.outcomes:
+        raise UnclearError("each labelled row has a single value", *_id_offers(columns), {"labels": "none"})
+    if count == 1:
+        return "recording"
     if not table.header and count <= MOST_CHANNELS and table.path and not is_archive_file(table.path.name):
         _refuse_unnamed_times(columns)
-    is_tall = len(table) >= 20 and len(table) > 4 * count
-    if request.one_series and not is_labelled and (len(table) > count or columns.naming == "words"):
-        return "recording"
-    if columns.naming == "words":
-        names_rows = is_labelled or columns.ids or any(column in table.text for column in columns.index)
-        if is_tall or not names_rows:
-            return _steps_of_unknown_use(columns, *[ROWS] * (not is_tall))
-    elif not is_labelled and not columns.ids and ((count <= 3 and len(table) >= 50) or _is_smooth_downwards(columns)):
+    names_rows = columns.is_labelled or columns.ids or any(column in table.text for column in columns.index)
+    if naming == "words" and is_tall(len(table), count):
+        return _steps_of_unknown_use(columns)
+    if names_rows:
+        return "rows"
+    is_narrow = (count <= 3 and len(table) >= 50) or (request.one_series and len(table) > count)
+    if naming == "words" or is_narrow or _is_smooth_downwards(columns):
         return _steps_of_unknown_use(columns, ROWS)
     return "rows"
 
@@ -97,11 +96,7 @@ def _steps_of_unknown_use(columns: Columns, *others: Offer) -> str:
 
 
 def _repeats(columns: Columns, ids: list[int]) -> bool:
-    return (
-        bool(ids)
-        and len(columns.table.cells(ids[0]).categories) < len(columns.table)
-        and (len(ids) == 1 or columns.groups(ids).max() + 1 < len(columns.table))
-    )
+    return bool(ids) and columns.groups(ids).max() + 1 < len(columns.table)
 
 
 def _separates(columns: Columns, ids: list[int]) -> bool:

@@ -3,13 +3,14 @@
 import gzip
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
+from gpudtw._core.hints import Series
 from gpudtw._core.messages import error_text, joined
 from gpudtw._core.public import public
 from gpudtw._inputs.docstrings import documented
@@ -19,7 +20,15 @@ from gpudtw.files.dataset import Dataset, SeriesArrays, summary_of
 from gpudtw.files.request import InapplicableError, Offer, Request, UnclearError, spelled
 from gpudtw.files.ts import read_ts, read_tsf
 
-Source = str | os.PathLike[str] | Any
+
+class Frame(Protocol):
+    """A DataFrame of pandas or Polars."""
+
+    @property
+    def columns(self) -> Iterable[Hashable]: ...
+
+
+Source = str | os.PathLike[str] | Frame | Mapping[Hashable, Series]
 Names = str | list[str] | None
 
 TABLES = ".csv", ".tsv", ".txt", ".data"

@@ -1,17 +1,18 @@
 """Tables with a series in each row."""
 
+import re
 from collections import Counter
 
 import numpy as np
-import pandas as pd
 
-from gpudtw._inputs.column_names import DATE_OR_TIME, naming_of, stem_of
+from gpudtw._inputs.column_names import DATE_OR_TIME, is_year, naming_of, stem_of
 from gpudtw.files.columns import Columns
-from gpudtw.files.dataset import Dataset, SeriesArrays, is_whole, row_ends, split_series
+from gpudtw.files.dataset import Dataset, SeriesArrays, row_ends, split_series
 from gpudtw.files.request import UnclearError
-from gpudtw.files.table import Table
+from gpudtw.files.table import LAST_CELLS, Table
 from gpudtw.files.text import quoted, to_number
 from gpudtw.files.times import read_times
+from gpudtw.files.unnamed_labels import refuse_labels_in_last_column, starts_with_labels
 
 
 def read_rows(columns: Columns) -> Dataset:
@@ -20,24 +21,23 @@ def read_rows(columns: Columns) -> Dataset:
         request.allow_only("form", "id", "values", "labels", "header", source="a table with a series in each row")
     _refuse_odd_names(columns)
     text = [column for column in columns.text if request.values is not None or not values[0] < column < values[-1]]
-    table.numbers(sorted(set(columns.text) - set(text)) or values[:1])  # Text amid the samples is a fault.
+    if values[0] == 0 and 1 in set(columns.text) - set(text):
+        raise UnclearError("a column of numbers stands before the text, so it may be an index", {"labels": "index"})
+    for column in sorted(set(columns.text) - set(text)):
+        table.numbers([column])  # Text amid the samples is a fault, which this names.
     label = _declared_label(columns, text)
     if request.values is None and request.labels != "none":
-        if label is None and _starts_with_labels(columns, values):
+        if label is None and starts_with_labels(columns, values):
             label, values = values[0], values[1:]
         elif label is None:
-            _refuse_labels_in_last_column(columns, values)
+            refuse_labels_in_last_column(columns, values)
     ids = _ids(columns, text)
     inner_gaps = [line for line, row in table.empty_rows.items() if 0 < row < len(table)]
     if inner_gaps and label is None and ids is None:
         raise ValueError(f"line {inner_gaps[0]}: the row is empty, so the series below would move up; delete it")
+    values, times = _in_order_of_time(table, values)
     y, X = None if label is None else table.labels(label), _series(table, values)
-    return Dataset(X, y, ids, _times(table, values, X))
-
-
-def is_archive_file(name: str) -> bool:
-    """The files of the UCR archive start each row with its label."""
-    return name.removesuffix(".gz").rpartition(".")[0].endswith(("_TRAIN", "_TEST"))
+    return Dataset(X, y, ids, None if times is None else [times[: len(series)] for series in X])
 
 
 def odd_columns(columns: Columns) -> list[int]:
@@ -55,12 +55,7 @@ def odd_columns(columns: Columns) -> list[int]:
 
 def _refuse_odd_names(columns: Columns) -> None:
     odd, table, labels = odd_columns(columns), columns.table, columns.request.labels
-    if (
-        len(odd) == 1
-        and odd[0] == columns.values[0]
-        and labels == "auto"
-        and _starts_with_labels(columns, columns.values, False)
-    ):
+    if odd == columns.values[:1] and labels == "auto" and starts_with_labels(columns, columns.values, may_refuse=False):
         return
     if len(odd) > (labels == "none"):
         steps = [table.name(column) for column in columns.values if column not in odd]
@@ -76,7 +71,7 @@ def _declared_label(columns: Columns, text: list[int]) -> int | None:
         return columns.label
     candidates = columns.labels or text or columns.flags
     if len(candidates) > 1:
-        offers = ({"labels": "last" if column < 0 else columns.table.name(column)} for column in candidates)
+        offers = ({"labels": "last" if column == LAST_CELLS else columns.table.name(column)} for column in candidates)
         raise UnclearError("several columns could hold the labels", *offers, {"labels": "none"})
     return candidates[0] if candidates else None
 
@@ -86,15 +81,16 @@ def _ids(columns: Columns, text: list[int]) -> np.ndarray | None:
     table = columns.table
     if columns.ids:
         return table.ids(columns.ids)
-    for column in columns.index + columns.times + text * (bool(table.header) or len(table) > 2):
-        names = table.cells(column).categories
-        if len(names) == len(table) and list(map(str, names)) not in (_numerals(0, names), _numerals(1, names)):
-            return table.ids([column])
+    for column in columns.index + columns.times + (text if table.header or len(table) > 2 else []):
+        if len(names := table.cells(column).categories) == len(table):
+            countings = _numerals(0, len(table)), _numerals(1, len(table))
+            if list(map(str, names)) not in countings:
+                return table.ids([column])
     return None
 
 
-def _numerals(first: int, names: pd.Index) -> list[str]:
-    return list(map(str, range(first, first + len(names))))
+def _numerals(first: int, count: int) -> list[str]:
+    return list(map(str, range(first, first + count)))
 
 
 def _series(table: Table, values: list[int]) -> SeriesArrays:
@@ -110,66 +106,20 @@ def _series(table: Table, values: list[int]) -> SeriesArrays:
     return split_series(flat, np.cumsum(every) - every, every)
 
 
-def _times(table: Table, values: list[int], X: SeriesArrays) -> list[np.ndarray] | None:
-    """Those of a header of dates, years or other numbers, unless it just counts the columns."""
+def _in_order_of_time(table: Table, values: list[int]) -> tuple[list[int], np.ndarray | None]:
+    """The columns, and the times in their names. Dates and years are sorted, and so is t1, t10, t2."""
     names = [table.header[column] for column in values if column < len(table.header)]
-    if len(names) < len(values) or names == _numerals(0, names):
-        return None
+    if len(names) < len(values) or names == _numerals(0, len(names)):
+        return values, None
+    if names == sorted(names) and len({re.sub(r"\d+$", "#", name) for name in names}) == 1:
+        values = sorted(values, key=lambda column: len(table.name(column)))
+        names = list(map(table.name, values))
     if not all(DATE_OR_TIME.match(name) or (name and to_number(name, table.decimal) is not None) for name in names):
-        return None
+        return values, None
     try:
-        ranks, distinct = read_times(names, str, table.decimal)
-    except ValueError:  # The order of the columns stands, so such names can stay as they are.
-        ranks, distinct = np.arange(len(names)), np.array(names)
-    times = distinct[ranks]
-    return [times[: len(series)] for series in X]
-
-
-def _starts_with_labels(columns: Columns, values: list[int], may_refuse: bool = True) -> bool:
-    """Tell from its numbers whether an undeclared first column holds labels."""
-    table = columns.table
-    first = table.column(values[0])
-    first = first[~np.isnan(first)]
-    if len(values) < 2 or not len(first) or not is_whole(first) or columns.naming == "steps":
-        return False
-    file = table.path.name if table.path and not table.header else ""
-    if is_archive_file(file):
-        return True
-    by_convention = ".tsv" in file.lower()
-    rows, classes = len(first), len(pd.unique(first))
-    stands_out, few_values = _contrast(first, table, values[1:-1] or values[1:])
-    if classes == 1 and (rows == 1 or first[0] == 0) and not by_convention:
-        return False
-    if stands_out or (few_values and by_convention):
-        if 1 < classes < rows or (by_convention and classes == rows == 2):
-            return True
-    elif not (few_values or by_convention or (rows > 4 and np.all(np.diff(first) == 1))):
-        return False
-    if may_refuse:
-        problem = f"the first column holds whole numbers ({_preview(first)}) that could be labels, an index or samples"
-        raise UnclearError(problem, {"labels": "first"}, {"labels": "index"}, {"labels": "none"})
-    return False
-
-
-def _refuse_labels_in_last_column(columns: Columns, values: list[int]) -> None:
-    if len(values) < 3 or columns.naming == "steps":
-        return
-    parts = [part for part in columns.table.numbers(values) if len(part)]
-    last = np.concatenate([part[np.arange(len(part)), row_ends(part) - 1] for part in parts])
-    if is_whole(last) and any(_contrast(last, columns.table, values[:-1])) and len(pd.unique(last)) > 1:
-        problem = f"the last column holds whole numbers ({_preview(last)}) that could be labels or samples"
-        raise UnclearError(problem, {"labels": "last"}, {"labels": "none"})
-
-
-def _contrast(column: np.ndarray, table: Table, others: list[int]) -> tuple[bool, bool]:
-    """Whether a whole-numbered column is too whole for chance, and whether it has unusually few values."""
-    sample = table.matrix(others[:: max(1, len(others) // 64)])[:: max(1, len(table) // 500)]
-    if not len(cells := sample[~np.isnan(sample)]):
-        return False, False
-    whole_share = np.mean(cells == np.rint(cells))
-    variety = np.median([len(np.unique(other)) for other in sample.T if not np.isnan(other).any()] or [0])
-    return bool(whole_share ** len(column) < 0.01), bool(2 * len(pd.unique(column)) <= variety)
-
-
-def _preview(values: np.ndarray) -> str:
-    return ", ".join(f"{value:.0f}" for value in values[:4]) + (", ..." if len(values) > 4 else "")
+        ranks, times = read_times(names, str, table.decimal)
+    except ValueError:  # The order of the columns then stands.
+        return values, np.array(names)
+    if len(times) == len(names) and (times.dtype.kind == "M" or all(map(is_year, names))):
+        return [values[position] for position in np.argsort(ranks)], times
+    return values, times[ranks]

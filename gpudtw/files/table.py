@@ -13,6 +13,8 @@ from gpudtw.files.dataset import NO_LABEL, integers_if_whole, labels_from_text, 
 from gpudtw.files.request import InapplicableError
 from gpudtw.files.text import not_a_number, quoted, split_cells, to_number
 
+LAST_CELLS = -1  # the column of the labels that end rows of unequal lengths
+
 
 @dataclass
 class Table:
@@ -67,13 +69,10 @@ class Table:
 
     def matrix(self, columns: Sequence[int]) -> np.ndarray:
         parts = self.numbers(columns)
-        full = [
-            np.pad(one, [(0, 0), (0, len(columns) - one.shape[1])], constant_values=np.nan)
-            if one.shape[1] < len(columns)
-            else one
-            for one in parts
-        ]
-        return np.concatenate(full, out=np.empty((len(self), len(columns))))
+        for number, part in enumerate(parts):
+            if missing := len(columns) - part.shape[1]:
+                parts[number] = np.pad(part, [(0, 0), (0, missing)], constant_values=np.nan)
+        return np.concatenate(parts, out=np.empty((len(self), len(columns))))
 
     def column(self, column: int) -> np.ndarray:
         return self.matrix([column])[:, 0]

@@ -16,12 +16,17 @@ import nvidia
 from cuda.bindings import nvrtc
 
 from gpudtw._backends.cuda import path_plans, paths, plans, soft_plans
-from gpudtw._backends.cuda.source import ABSOLUTE, COMPILER_OPTIONS, PENALISED, instance, source_of
+from gpudtw._backends.cuda.source import ABSOLUTE, COMPILER_OPTIONS, PENALISED, ROOTED, instance, source_of, variant_of
+from gpudtw.measures import ERP, LCSS, MSM, TWE, WDTW, Frechet
+from gpudtw.measures.cost import Cost
+from gpudtw.measures.measure import Measure
 
 REPORT = Path(__file__).parents[1] / "build" / "kernel-report.json"
 DTYPES = np.dtype(np.float32), np.dtype(np.float64)
 PLAIN_FAMILIES = "pack", "place", "sliding_max", "standardize"  # templates of the dtype alone
 VARIANTS = 0, ABSOLUTE, PENALISED, ABSOLUTE | PENALISED
+# The most instructions a cell in float32, for one channel and no band.
+MEASURES = {MSM(): 14.2, TWE(): 9.0, ERP(): 6.0, LCSS(): 6.6, Frechet(): 3.7, WDTW(): 5.5}
 PENALTY_INSTRUCTIONS = 1.4  # a cell, at most
 
 
@@ -58,7 +63,31 @@ def cell_kernels(dtype: np.dtype, variant: int) -> Iterator[tuple[str, float | N
             yield instance("band", dtype, width, shapes.band_steps, multichannel, plans.ANY_WALLS, variant), in_band
         for family in ("record_strips", "record_relay"):
             yield instance(family, dtype, path_plans.lane_width(dtype, multichannel), multichannel, variant), None
-        yield instance("fill_table", dtype, paths.TABLE_WIDTH, multichannel, variant), None
+        yield instance("fill_table", dtype, paths.table_width(variant), multichannel, variant), None
+
+
+def measure_kernels(measure: Measure, dtype: np.dtype) -> Iterator[tuple[str, float | None]]:
+    cost = Cost(measure=measure)
+    for channels in (1, 2):
+        variant, multichannel = variant_of(cost, channels * len(cost.formula(1).planes)), channels > 1
+        shapes, lanes = plans.shapes(dtype, multichannel, variant), path_plans.lane_width(dtype, multichannel, variant)
+        for banded in (False, True):
+            limit = MEASURES[measure] if dtype.itemsize == 4 and not (multichannel or banded) else None
+            for width in shapes.strips:
+                yield instance("strips", dtype, width, multichannel, banded, variant), limit
+            yield instance("relay", dtype, shapes.relay, multichannel, banded, variant), limit
+        for family, width in (
+            ("record_strips", lanes),
+            ("record_relay", lanes),
+            ("fill_table", paths.table_width(variant)),
+        ):
+            yield instance(family, dtype, width, multichannel, variant), None
+        yield instance("trace", dtype, lanes), None
+
+
+def euclidean_kernels(dtype: np.dtype) -> Iterator[tuple[str, float | None]]:
+    """With one channel, they are those of the absolute cost."""
+    return ((name, None) for name, _ in cell_kernels(dtype, ROOTED) if re.match(r"\w+<\w+, (\d+, )+true", name))
 
 
 def compile_kernel(name: str, architecture: str) -> tuple[bytes, str]:
@@ -115,7 +144,13 @@ def report(listed: Iterable[tuple[str, float | None]]) -> list[dict[str, Any]]:
 
 
 if __name__ == "__main__":
-    rows = report(kernels())
+    of_measures = (kernel for both in product(MEASURES, DTYPES) for kernel in measure_kernels(*both))
+    rows = report([*kernels(), *euclidean_kernels(DTYPES[0]), *euclidean_kernels(DTYPES[1]), *of_measures])
+    for measure in MEASURES:
+        cost = Cost(measure=measure)
+        variants = (variant_of(cost, channels * len(cost.formula(1).planes)) for channels in (1, 2))
+        for variant, row in product(variants, rows):
+            row["kernel"] = row["kernel"].replace(str(variant), type(measure).__name__)
     print(f"{'sm_90':<44} registers  spill bytes  instructions a cell (one channel)")
     for row in rows:
         count = f"{row['instructions_per_cell']:.2f} (limit {row['limit']})" if row["limit"] else "-"

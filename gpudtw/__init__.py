@@ -3,6 +3,7 @@
 - Distances: distance, paired, pairwise
 - Paths: align, align_paired, align_costs, cost_matrix
 - Neighbours: kneighbors, radius_neighbors, leave_one_out, select_window, lower_bound, envelope
+- Measures: DTW, WDTW, MSM, TWE, ERP, LCSS, Frechet
 - Averages: dba, medoid, synthesize
 - Soft-DTW: soft_dtw, soft_dtw_grad, soft_alignment, soft_pairwise, soft_barycenter, and the module torch
 - Subsequences: search, StreamSearch
@@ -45,6 +46,13 @@ if TYPE_CHECKING:
     from gpudtw.files import Dataset as Dataset
     from gpudtw.files import load as load
     from gpudtw.files import read as read
+    from gpudtw.measures import DTW as DTW
+    from gpudtw.measures import ERP as ERP
+    from gpudtw.measures import LCSS as LCSS
+    from gpudtw.measures import MSM as MSM
+    from gpudtw.measures import TWE as TWE
+    from gpudtw.measures import WDTW as WDTW
+    from gpudtw.measures import Frechet as Frechet
     from gpudtw.neighbors import LeaveOneOut as LeaveOneOut
     from gpudtw.neighbors import Neighbors as Neighbors
     from gpudtw.neighbors import WindowSelection as WindowSelection
@@ -80,6 +88,7 @@ _NAMES_BY_FOLDER = {
         "NearestCentroid",
     ],
     "files": ["Dataset", "load", "read"],
+    "measures": ["DTW", "ERP", "Frechet", "LCSS", "MSM", "TWE", "WDTW"],
     "neighbors": [
         "LeaveOneOut",
         "Neighbors",

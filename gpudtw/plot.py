@@ -17,7 +17,7 @@ from gpudtw._core.hints import Series, SeriesCollection
 from gpudtw._core.location import ArrayLocation
 from gpudtw._inputs.docstrings import documented
 from gpudtw._inputs.labels import Labels
-from gpudtw._inputs.options import CostMatrixOptions, DistanceOptions, LayoutOption, declarations, parse_layout
+from gpudtw._inputs.options import CostMatrixOptions, DistanceOptions, LayoutOption, Options, declarations, parse_layout
 from gpudtw._inputs.parameters import parse_flag
 from gpudtw._inputs.reading import read_collection, read_series, refuse_swapped
 from gpudtw._inputs.signatures import with_options
@@ -97,10 +97,11 @@ def cost_matrix(
     if n * m <= MAX_CELLS:
         kept: Any = {name: value for name, value in options.items() if name in declarations(CostMatrixOptions)}
         table = to_numpy(alignments.cost_matrix(detached(x), detached(y), **kept))
-        table = _thinned(table[channel] if table.ndim == 3 else table)
+        table = table[channel] if table.ndim == 3 else table
+        table = _thinned(np.pad(table, (n - len(table)) // 2, constant_values=np.inf))  # Slopes drop both ends.
         _image(
             ax,
-            np.ma.masked_invalid(np.sqrt(table) if options.get("cost", "squared") == "squared" else table),
+            np.ma.masked_invalid(np.sqrt(table) if Options.parse(kept).cost.traits.rooted else table),
             (n, m),
             "lower",
             "Distance so far",

@@ -65,8 +65,8 @@ __global__ void __launch_bounds__(BLOCK, 1) band(JOB_PARAMETERS, int group_size)
       }
       UNROLL for (int k = odd; k < WIDTH; k += 2) {
         const T left = k > 0 ? cells[k - 1] : beyond, up = k + 1 < WIDTH ? cells[k + 1] : beyond;
-        const T best = cheapest<VARIANT>(cells[k], left, up, penalty);
-        cells[k] = MULTICHANNEL ? multiply_add(cost[s][k], scale[k], best)
+        const T best = cheapest<VARIANT>(cells[k], left, up, parameter);
+        cells[k] = MULTICHANNEL ? multiply_add(point_cost<VARIANT>(cost[s][k]), scale[k], best)
                                 : add_cost<VARIANT>(gap(s, k, WALLS >> k & 1), best);
       }
     }

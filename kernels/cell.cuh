@@ -35,13 +35,18 @@ DEVICE double multiply_add(double a, double b, double c) { return __fma_rn(a, b,
 template <typename T> DEVICE T add_square(T gap, T sum) { return multiply_add(gap, gap, sum); }
 DEVICE float magnitude(float gap) { return fabsf(gap); }
 DEVICE double magnitude(double gap) { return fabs(gap); }
+DEVICE float root(float sum) { return sqrtf(sum); }
+DEVICE double root(double sum) { return sqrt(sum); }
 
 // The variants of the cell, as bits. backends/cuda/source.py has the same numbers.
-constexpr int ABSOLUTE = 1, PENALISED = 2;
+// With ROOTED, a point cost is the root of its sum over channels. With DEFINED, the cell is that of measure.cuh.
+constexpr int ABSOLUTE = 1, PENALISED = 2, ROOTED = 4, DEFINED = 8;
 
 template <int VARIANT, typename T> DEVICE T add_cost(T gap, T sum) {
   return VARIANT & ABSOLUTE ? magnitude(gap) + sum : add_square(gap, sum);
 }
+
+template <int VARIANT, typename T> DEVICE T point_cost(T sum) { return VARIANT & ROOTED ? root(sum) : sum; }
 
 // A cell is the `up` of one neighbour and the `left` of another, and the compiler adds its penalty once for both.
 template <int VARIANT, typename T> DEVICE T cheapest(T diagonal, T up, T left, T penalty) {

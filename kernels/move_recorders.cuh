@@ -6,15 +6,16 @@
 #define OWNED_PARAMETERS                                                                      \
   const T *__restrict__ x_samples, const Entry *__restrict__ x_entries,                       \
       const int *__restrict__ owners, const T *__restrict__ y_samples,                        \
-      const Entry *__restrict__ y_entries, int channels, T penalty, int pair_count,           \
+      const Entry *__restrict__ y_entries, int channels, T parameter, int pair_count,         \
       T *__restrict__ costs
 #define OWNED_PAIR(number) \
-  Pair<T> { {x_samples, x_entries[owners[number]]}, {y_samples, y_entries[number]}, channels, penalty }
+  Pair<T> { {x_samples, x_entries[owners[number]]}, {y_samples, y_entries[number]}, channels, parameter }
 
 // A lane's cells of one step, two bits each and a word a row. The last column has the lowest bits.
 // A cell's high bit says that the diagonal is not the best, and its low bit that left beats up.
 template <int COLUMNS> struct Moves { using Word = unsigned; };
 template <> struct Moves<8> { using Word = unsigned short; };
+template <> struct Moves<4> { using Word = unsigned char; };
 template <int COLUMNS> using MoveTile = Run<typename Moves<COLUMNS>::Word, ROWS>;
 
 // Tiles lie as [pair][strip][step][lane], so a group's stores coalesce. Steps count from this row.
@@ -116,5 +117,5 @@ DEVICE void relay_panel(OWNED_PARAMETERS, PANEL_PARAMETERS, MakeRecorder make_re
     costs[number] = strip.cost();
 }
 #define PANEL_ARGUMENTS                                                                             \
-  x_samples, x_entries, owners, y_samples, y_entries, channels, penalty, pair_count, costs,         \
+  x_samples, x_entries, owners, y_samples, y_entries, channels, parameter, pair_count, costs,       \
       panel_left, strip_count, first_row, launch, height, rings, ring_size, fronts

@@ -11,10 +11,10 @@ enum Pairing { RECTANGLE, TRIANGLE, MATCHED, LISTED };
 #define JOB_PARAMETERS                                                                    \
   const T *__restrict__ x_samples, const Entry *__restrict__ x_entries,                   \
       const T *__restrict__ y_samples, const Entry *__restrict__ y_entries, int channels, \
-      T penalty, int pairing, int y_count, int pair_count, const int *__restrict__ listed, \
+      T parameter, int pairing, int y_count, int pair_count, const int *__restrict__ listed, \
       int abandons, const T *__restrict__ cutoffs, T *__restrict__ costs
 #define JOB_ARGUMENTS \
-  x_samples, x_entries, y_samples, y_entries, channels, penalty, pairing, y_count, pair_count, listed, cutoffs, costs
+  x_samples, x_entries, y_samples, y_entries, channels, parameter, pairing, y_count, pair_count, listed, cutoffs, costs
 
 // A warp splits into as many groups of `size` adjacent lanes as fit. Lanes left over tag along.
 struct Group {
@@ -30,8 +30,8 @@ struct Group {
 
 template <typename T> struct Pair {
   Series<T> x, y;  // rows and columns
-  int channels;
-  T penalty;
+  int channels;    // planes, where the points carry a measure's features
+  T parameter;     // the penalty, or a measure's own
 
   // Diagonals are counted from the table's last cell, which mirrors the band.
   DEVICE Band band() const { return {y.length, x.length, max(x.radius, y.radius)}; }
@@ -45,7 +45,7 @@ template <typename T> struct Job {
   const T* y_samples;
   const Entry* y_entries;
   int channels;
-  T penalty;
+  T parameter;
   int pairing, y_count, pair_count;
   const int* listed;
   const T* cutoffs;
@@ -68,7 +68,7 @@ template <typename T> struct Job {
     // A warp's pairs share x. With channels, columns are read again at each step, so x is the columns.
     const bool swap = channels > 1;
     return {{swap ? y_samples : x_samples, swap ? y : x}, {swap ? x_samples : y_samples, swap ? x : y},
-            channels, penalty};
+            channels, parameter};
   }
 
   DEVICE T cutoff(int number) const {

@@ -4,7 +4,7 @@
 #include "move_recorders.cuh"
 
 template <typename T, int COLUMNS, bool MULTICHANNEL, int VARIANT>
-__global__ void __launch_bounds__(BLOCK, sizeof(T) == 4 && !MULTICHANNEL ? (VARIANT & PENALISED ? 4 : 5) : 1)
+__global__ void __launch_bounds__(BLOCK, sizeof(T) == 4 && !MULTICHANNEL && !(VARIANT & DEFINED) ? (VARIANT & PENALISED ? 4 : 5) : 1)
     record_strips(OWNED_PARAMETERS, int group_size, int strip_count, T* rings, int ring_size,
                   MoveTile<COLUMNS>* __restrict__ moves, int steps) {
   const Group group(group_size);
@@ -19,10 +19,11 @@ __global__ void __launch_bounds__(BLOCK, sizeof(T) == 4 && !MULTICHANNEL ? (VARI
   ROLLED for (int index = strip_count - needed; index < strip_count; index++) {
     const int left = (index - strip_count) * width;
     Strip<T, COLUMNS, MULTICHANNEL, true, VARIANT> strip(pair, group, ring, extent, left, index == strip_count - needed);
-    const auto tiles = moves + ((long long)number * strip_count + index) * steps * group.size + group.lane;
+    auto tiles = moves + ((long long)number * strip_count + index) * steps * group.size + group.lane;
+    if constexpr (COLUMNS > 4) tiles = opaque(tiles);  // NVRTC 13.0 fails on this for a record of bytes
     strip.start();
     strip.run(strip.begin, strip.end,
-              MoveRecorder<COLUMNS>{opaque(tiles), top_row(pair, left), real ? unsigned(steps) : 0, unsigned(group.size)});
+              MoveRecorder<COLUMNS>{tiles, top_row(pair, left), real ? unsigned(steps) : 0, unsigned(group.size)});
     if (left + width == 0 && group.last() && real) costs[number] = strip.cost();
     __syncwarp();  // the last lane's stores to the ring come before the first lane's loads
   }

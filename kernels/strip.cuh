@@ -4,7 +4,7 @@
 // to its left, so the busy tiles form an anti-diagonal and a step costs ROWS shuffles. The last
 // lane leaves the strip's right edge in a ring buffer, where the next strip's first lane finds it.
 #pragma once
-#include "pairs.cuh"
+#include "measure.cuh"
 
 constexpr int ROWS = CHUNK;
 
@@ -55,6 +55,8 @@ template <typename T, int COLUMNS, bool MULTICHANNEL, bool BANDED, int VARIANT> 
   T y[COLUMNS];
   Run<T, ROWS> next_x, next_edge = {};  // loaded a step early, to hide the wait
   Front<T, COLUMNS> front;
+  Features<T, ROWS, COLUMNS, MULTICHANNEL, VARIANT> features;
+  static constexpr bool OWN_CELL = VARIANT & DEFINED;
 
   DEVICE Strip(const Pair<T>& pair, const Group& group, const Ring<T>& ring, const Extent& extent,
                int left, bool leftmost)
@@ -67,7 +69,7 @@ template <typename T, int COLUMNS, bool MULTICHANNEL, bool BANDED, int VARIANT> 
     ring_end = BANDED ? min(0, round_up(left - extent.lowest)) : 0;
     if (leftmost || !group.first() || !group.whole()) ring_end = begin;
     hands_on = group.last() && right < 0;
-    if (!MULTICHANNEL) pair.y.template read<COLUMNS>(column, y);
+    if (!MULTICHANNEL && !OWN_CELL) pair.y.template read<COLUMNS>(column, y);
   }
 
   DEVICE void start() {
@@ -91,7 +93,12 @@ template <typename T, int COLUMNS, bool MULTICHANNEL, bool BANDED, int VARIANT> 
   }
 
   DEVICE void fetch(int first_lane_row) {
-    pair.x.template read<ROWS>(first_lane_row - group.lane * ROWS, next_x.at);
+    if constexpr (OWN_CELL) {
+      features.fetch(pair, first_lane_row - group.lane * ROWS, column);
+      UNROLL for (int r = 0; r < ROWS; r++) next_x.at[r] = features.next_x[r][0];
+    } else {
+      pair.x.template read<ROWS>(first_lane_row - group.lane * ROWS, next_x.at);
+    }
     if (first_lane_row < ring_end) next_edge = ring[first_lane_row];
   }
 
@@ -104,9 +111,10 @@ template <typename T, int COLUMNS, bool MULTICHANNEL, bool BANDED, int VARIANT> 
       if (!group.first()) lefts.at[r] = handed;
       if (group.first() && first_lane_row >= ring_end) lefts.at[r] = gap * gap;
     }
+    if constexpr (OWN_CELL) features.advance(pair, row, column);
     fetch(first_lane_row + ROWS);
     T cost[ROWS][COLUMNS];
-    if (MULTICHANNEL) sum_channels(row, cost);
+    if (MULTICHANNEL && !OWN_CELL) sum_channels(row, cost);
 
     Run<T, ROWS> rights;
     const unsigned offset = column - row - pair.lowest(), width = pair.highest() - pair.lowest();
@@ -114,8 +122,15 @@ template <typename T, int COLUMNS, bool MULTICHANNEL, bool BANDED, int VARIANT> 
       T left = lefts.at[r], diagonal = front.corner;
       front.corner = left;
       UNROLL for (int c = 0; c < COLUMNS; c++) {
-        const T up = front.above[c], best = recorder.template best<VARIANT>(r, c, diagonal, up, left, pair.penalty);
-        left = MULTICHANNEL ? cost[r][c] + best : add_cost<VARIANT>(x.at[r] - y[c], best);
+        const T up = front.above[c];
+        if constexpr (OWN_CELL) {
+          left = features.cell(r, c, pair.parameter, diagonal, up, left, [&](T by_diagonal, T from_above, T from_left) {
+            return recorder.template best<0>(r, c, by_diagonal, from_above, from_left, T(0));
+          });
+        } else {
+          const T best = recorder.template best<VARIANT>(r, c, diagonal, up, left, pair.parameter);
+          left = MULTICHANNEL ? point_cost<VARIANT>(cost[r][c]) + best : add_cost<VARIANT>(x.at[r] - y[c], best);
+        }
         if (MASKED && offset + (c - r) > width) left = infinity<T>();
         recorder.cell(r, c, left);
         front.above[c] = left, diagonal = up;
@@ -127,6 +142,7 @@ template <typename T, int COLUMNS, bool MULTICHANNEL, bool BANDED, int VARIANT> 
   }
 
   template <typename Recorder = NoRecorder> DEVICE void run(int row, int stop, Recorder recorder = {}) {
+    if constexpr (OWN_CELL) features.start(pair, row - group.lane * ROWS, column);
     fetch(row);
     ROLLED while (row < stop) {
       const bool free = !BANDED || (free_begin <= row && row < free_end);

@@ -5,12 +5,24 @@ from numba import njit
 
 from tests import reference
 
-BUILT_IN = {"squared": lambda gaps: (gaps**2).sum(axis=2), "absolute": lambda gaps: abs(gaps).sum(axis=2)}
+
+def cosine(x, y):
+    lengths = np.linalg.norm(x, axis=2) * np.linalg.norm(y, axis=1)
+    with np.errstate(invalid="ignore"):
+        return np.where(lengths > 0, 1 - (x * y).sum(axis=2) / lengths, x.any(axis=2) | y.any(axis=1))
+
+
+BUILT_IN = {
+    "squared": lambda x, y: ((x - y) ** 2).sum(axis=2),
+    "absolute": lambda x, y: abs(x - y).sum(axis=2),
+    "euclidean": lambda x, y: np.linalg.norm(x - y, axis=2),
+    "cosine": cosine,
+}
 
 
 def point_costs(x, y, cost):
     x, y = reference.columns(x), reference.columns(y)
-    return np.array([[cost(a, b) for b in y] for a in x], float) if callable(cost) else BUILT_IN[cost](x[:, None] - y)
+    return np.array([[cost(a, b) for b in y] for a in x], float) if callable(cost) else BUILT_IN[cost](x[:, None], y)
 
 
 @njit(cache=True)

@@ -1,4 +1,4 @@
-"""GPU benchmarks of the absolute cost, the penalty and cost functions."""
+"""GPU benchmarks of the absolute cost, the penalty, the measures and cost functions."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -10,6 +10,8 @@ import gpudtw
 from bench.gpu_speed import Case, Row, rate
 from bench.workloads import cells_within, random_walks
 from gpudtw._core import gpu_library
+
+MEASURES = "msm", "twe", "erp", "lcss", "wdtw", "frechet"
 
 
 def gap(a: np.ndarray, b: np.ndarray) -> float:
@@ -34,6 +36,10 @@ def cases(tiny: bool) -> Iterator[Case]:
         share = partial(share_of_default, *((4, 32) if tiny else (1200, 512)), dtype)
         yield f"absolute cost, {dtype}", partial(share, 0.9, cost="absolute")
         yield f"penalty, {dtype}", partial(share, 0.65, penalty=0.5)
+        for measure in MEASURES:
+            target = 1.5 if measure in ("msm", "twe") and dtype == "float32" else None
+            size = (4, 32) if tiny else (800, 512)
+            yield f"{measure}, {dtype}", partial(rectangle, *size, dtype, target, measure=measure)
     if tiny:  # the host runs no cubin
         return
     vars(np).setdefault("row_stack", np.vstack)  # all that numba-cuda lacks under NumPy 2.5

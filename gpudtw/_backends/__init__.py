@@ -11,8 +11,9 @@ from gpudtw._backends.cpu.tracing import steps_of as steps_of
 from gpudtw._backends.cuda import CudaBackend, probe
 from gpudtw._backends.cuda.cards import Card
 from gpudtw._backends.cuda.plans import MAX_GPU_STEPS as MAX_GPU_STEPS
+from gpudtw._backends.defined import CpuDefinedBackend, CudaDefinedBackend
 from gpudtw._backends.protocol import Aligner, Backend
-from gpudtw._backends.user_cost import CpuFunctionBackend, CudaFunctionBackend, compiling, cuda_sweep
+from gpudtw._backends.user_cost import CpuFunctionBackend, CudaFunctionBackend, compiling, cuda_sweep, point_function
 from gpudtw._backends.user_cost.cpu_sweep import matrix_sweep
 from gpudtw._backends.user_cost.sweeping import SweptAligner
 from gpudtw._core.arrays import Array, is_cupy
@@ -50,18 +51,19 @@ class Job(NamedTuple):
 
 def choose(options: Options, location: ArrayLocation, job: Job) -> Backend:
     cost = options.cost.scaled(job.scale)
-    cpu = CPU if cost is SQUARED else CpuBackend(cost) if cost.traits.paddable else CpuFunctionBackend(cost)
+    cpu = CPU if cost is SQUARED else _classes(cost)[0](cost)
     # A function is compiled now, so that its faults come before any work. A GPU would not notice a bad index.
-    needs_checks = not cost.traits.paddable and compiling.compiled(cost.point, job.dtype, job.channels).may_misindex
+    function, channels = (None, 0) if cost.traits.paddable else point_function(cost, job.channels)
+    needs_checks = function is not None and compiling.compiled(function, job.dtype, channels).may_misindex
     if options.device == "cpu" or (options.device == "auto" and needs_checks):
         return cpu
     if options.device == "auto" and location.gpu is None:
         gpu = _worthwhile_gpu(options, job, cpu)
     else:
         gpu = _on(_named_card(options, location, job), location.gpu is not None, cost)
-    if gpu is not None and not cost.traits.paddable:
+    if gpu is not None and function is not None:
         try:
-            cuda_sweep.require_usable(gpu.card, cost.point, job.dtype, job.channels)
+            cuda_sweep.require_usable(gpu.card, function, job.dtype, channels)
         except (RuntimeError, TypeError):
             if options.device != "auto":
                 raise
@@ -70,7 +72,13 @@ def choose(options: Options, location: ArrayLocation, job: Job) -> Backend:
 
 
 def _on(card: Card, resident: bool, cost: Cost) -> CudaBackend:
-    return (CudaBackend if cost.traits.paddable else CudaFunctionBackend)(card, resident, cost)
+    return _classes(cost)[1](card, resident, cost)
+
+
+def _classes(cost: Cost) -> tuple[type[CpuBackend], type[CudaBackend]]:
+    if not cost.traits.paddable:
+        return CpuFunctionBackend, CudaFunctionBackend
+    return (CpuDefinedBackend, CudaDefinedBackend) if cost.traits.has_own_cell else (CpuBackend, CudaBackend)
 
 
 def _named_card(options: Options, location: ArrayLocation, job: Job) -> Card:

@@ -18,6 +18,7 @@ class Batch:
     lengths: np.ndarray
     radii: np.ndarray
     packed: Any = field(default=None, init=False)  # a backend's own layout, kept for repeated use
+    featured: Any = field(default=None, init=False)  # the batch with a measure's features, kept likewise
 
     def __len__(self) -> int:
         return len(self.lengths)

@@ -21,4 +21,5 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 
 # Part of a kernel. It allocates nothing, so it can skip reference counts and Python wrappers.
-inlined: Any = njit(forceinline=True, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, error_model="numpy")
+INLINED = {"forceinline": True, "_nrt": False, "no_cfunc_wrapper": True, "error_model": "numpy"}
+inlined: Any = njit(**INLINED, no_cpython_wrapper=True)

@@ -43,6 +43,8 @@ def _plain_pair(x: Any, y: Any, given: Mapping[str, Any]) -> tuple[np.ndarray, n
     if not KNOWN_OPTIONS.issuperset(given) or callable(given.get("cost")):
         return None
     options = Options.parse(given)
+    if options.cost.traits.on_unit_vectors:
+        return None
     if options.device not in ("auto", "cpu") or options.progress or options.cost.penalty >= MAX_PENALTY:
         return None
     if not (type(x) is type(y) is np.ndarray and x.dtype is y.dtype is FLOAT64 and options.dtype is None):

@@ -8,6 +8,7 @@ import numpy as np
 
 from gpudtw._backends.protocol import Backend, TileLimits, WorkShape
 from gpudtw._core.batch import Batch, Pairing
+from gpudtw._core.messages import about
 from gpudtw._inputs.collection import Collection
 from gpudtw.measures.cost import Cost
 from gpudtw.measures.window import Window
@@ -42,6 +43,8 @@ class Tile(NamedTuple):
 
 def pairing_of(x: Collection, y: Collection, cost: Cost, rotations: bool = False) -> Pairing:
     """How to pair every x with every y. Each pair need be measured only once if the matrix is symmetric."""
+    if rotations and cost.measure.derivative:
+        raise ValueError(about("rotations", "cannot go with a derivative, which drops the steps that close the loop."))
     return Pairing.TRIANGLE if x is y and cost.traits.symmetric and not rotations else Pairing.RECTANGLE
 
 

@@ -13,9 +13,10 @@ from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, TypedDict, ge
 import numpy as np
 
 from gpudtw._core.arrays import FLOAT32, FLOAT64, is_integer
-from gpudtw._core.messages import about
+from gpudtw._core.messages import about, joined, keyword
 from gpudtw._inputs.parameters import parse_flag
 from gpudtw.measures.cost import SQUARED, Cost, CostOption, parse_penalty, parse_point_cost
+from gpudtw.measures.names import MeasureOption, parse_measure
 from gpudtw.measures.window import Window, WindowOption
 
 Mode: TypeAlias = Literal["dependent", "independent"]
@@ -96,16 +97,27 @@ class ModeOptions(TypedDict, total=False):
 
 
 class CostOptions(TypedDict, total=False):
+    measure: Annotated[
+        MeasureOption,
+        Option(
+            "str or measure",
+            "dtw",
+            parse_measure,
+            'The recurrence: DTW, WDTW, MSM, TWE, ERP, LCSS or Frechet, such as MSM(c=0.5). A name such as "msm" '
+            'means its defaults, and "ddtw" and "wddtw" take derivatives.',
+            "dtw, ddtw, wdtw, wddtw, msm, twe, erp, lcss or frechet, with any parameters as in msm:c=0.5.",
+        ),
+    ]
     cost: Annotated[
         CostOption,
         Option(
-            '{"squared", "absolute"} or function',
+            '{"squared", "absolute", "euclidean", "cosine"} or function',
             "squared",
             parse_point_cost,
-            'The cost of matching two points: their "squared" or "absolute" differences, summed over channels, or a '
-            "function of two 1-D arrays that Numba can compile. A distance is the root of its path's cost only for "
-            '"squared". A function is not taken to be symmetric.',
-            "Of two points: squared or absolute.",
+            'For DTW and WDTW, the cost of matching two points: their "squared" or "absolute" differences, summed over '
+            'channels; their "euclidean" or "cosine" distance; or a function of two 1-D arrays that Numba can compile. '
+            'A distance is the root of its path\'s cost only for "squared". A function is not taken to be symmetric.',
+            "Of two points: squared, absolute, euclidean or cosine.",
         ),
     ]
     penalty: Annotated[
@@ -226,7 +238,10 @@ def declarations(group: type) -> dict[str, Option]:
 
 
 class Options(SimpleNamespace):
-    """Every shared option, checked, as an attribute. `cost` holds the penalty too. Change one only with `replace`."""
+    """Every shared option, checked, as an attribute. Change one only with `replace`.
+
+    `cost` holds the measure and the penalty too.
+    """
 
     window: Window
     cost: Cost
@@ -260,7 +275,9 @@ class Options(SimpleNamespace):
 def _parsed(**given: Any) -> Options:
     declared = declarations(DistanceOptions)
     values = {name: option.parse(given.get(name, option.default)) for name, option in declared.items()}
-    cost = Cost(values["cost"], values["penalty"])
+    cost = Cost(values["cost"], values["penalty"], values["measure"])
+    if cost.traits.on_unit_vectors and values["mode"] == "independent":
+        raise ValueError(joined(keyword("cost", "cosine"), " compares whole points, so channels must share one path."))
     return Options(**values | {"cost": SQUARED if cost == SQUARED else cost})
 
 

@@ -13,6 +13,7 @@ from gpudtw._inputs.collection import Collection
 from gpudtw._inputs.frames import refuse_reordered
 from gpudtw._inputs.options import Options
 from gpudtw._inputs.reading import LAYOUT_ADVICE, read_collection, read_series, refuse_single_steps
+from gpudtw._inputs.transforms import changes_series, transformed
 from gpudtw.measures.cost import SQUARED, Cost
 
 ACCURACY = 1e-4  # The relative error that float32 may add to a distance, unless the caller asks for float32.
@@ -20,6 +21,7 @@ PATH_HEADROOM = 2.0**40  # A scaled penalty must stay in range when it is paid t
 SWAMPING = 1 << 10  # A series this many times its spread from 0 loses ten of its bits in float32.
 # The differences within series that peak below these would underflow when squared.
 FAINT = {FLOAT32: 2.0**-40, FLOAT64: 2.0**-460}
+LEAST_FACTOR = {FLOAT32: 1e-30, FLOAT64: 1e-280}  # of a cost, which leaves room for the values' own smallness
 MAX_LIFTED_PEAK = 2.0**450  # Sums of its squares are still far from overflowing float64.
 
 
@@ -61,7 +63,10 @@ def harmonize(x: Collection, y: Collection, options: Options, soft: bool = False
             )
         )
     refuse_reordered(f"{x.name} and {y.name}", x.column_names, y.column_names)
-    cost, natural, sides = options.cost, np.promote_types(x.dtype, y.dtype), (x,) if x is y else (x, y)
+    cost, natural = options.cost, np.promote_types(x.dtype, y.dtype)
+    if changes_series(cost):
+        x, y = (changed := transformed(x, cost, natural)), changed if y is x else transformed(y, cost, natural)
+    sides = (x,) if x is y else (x, y)
     dtype = natural if options.dtype is None else options.dtype
     least_peak, peak, offset, swamped = min(x.least_peak, y.least_peak), max(x.peak, y.peak), None, False
     if dtype.itemsize < natural.itemsize:
@@ -71,7 +76,13 @@ def harmonize(x: Collection, y: Collection, options: Options, soft: bool = False
     _refuse_huge(peak, dtype, cost, x.channels, x.longest + y.longest)
     scale = _scale(least_peak, peak, dtype, cost) if cost.traits.scalable and not soft else 1.0
     stalls = options.dtype is None and sums_may_stall(longest, x.channels, cost.traits.rooted and not soft)
-    work_dtype = FLOAT64 if stalls or swamped or least_peak * scale < FAINT[FLOAT32] else dtype
+    factor = cost.measure.least_factor(longest)
+    if factor < LEAST_FACTOR[FLOAT64] or (factor**0.5 if cost.traits.rooted else factor) < LEAST_FACTOR[dtype]:
+        wider = joined(", or pass ", keyword("dtype", "float64")) if factor >= LEAST_FACTOR[FLOAT64] else ""
+        cause = f"At {longest:,} steps, the weights of {cost.measure!r} are too small for {dtype}. Flatten them"
+        raise ValueError(joined(cause, wider, "."))
+    is_faint = least_peak * scale * factor**0.5 < FAINT[FLOAT32]
+    work_dtype = FLOAT64 if stalls or swamped or is_faint else dtype
     left = _converted(x, dtype, work_dtype, peak * scale, offset, scale)
     return left, left if x is y else _converted(y, dtype, work_dtype, peak * scale, offset, scale)
 
@@ -93,6 +104,7 @@ def sums_may_stall(steps: int, channels: int, rooted: bool) -> bool:
 def overflow_message(dtype: np.dtype, peak: float, cost: Cost = SQUARED) -> str:
     remedy = joined("Rescale them, or pass ", keyword("dtype", "float64"), ".") if dtype == FLOAT32 else "Rescale them."
     penalty = f", and the penalty is {cost.penalty:.3g}" if cost.penalty else ""
+    penalty += f", under {cost.measure!r}" * cost.traits.has_own_cell
     return joined(f"A cost overflows {dtype}: the series hold values as large as {peak:.3g}{penalty}. ", remedy)
 
 
@@ -112,7 +124,7 @@ def refuse_overflow(distances: Array, collection: Collection, path_steps: int, c
 
 def in_callers_units(distances: Array, collection: Collection, path_steps: int, cost: Cost = SQUARED) -> Array:
     """Refuse overflow, and undo the collection's scale."""
-    return unscaled(refuse_overflow(distances, collection, path_steps, cost), collection.scale)
+    return unscaled(refuse_overflow(distances, collection, path_steps, cost), cost.distance_scale(collection.scale))
 
 
 def unscaled(distances: Array, scale: float) -> Array:
@@ -138,11 +150,11 @@ def in_callers_values(values: Array, original: Collection) -> Array:
 
 def _refuse_huge(peak: float, dtype: np.dtype, cost: Cost, channels: int, path_steps: int) -> None:
     """The kernels pad series with the largest value. Its absolute cost is finite, so no path may come near that."""
-    if peak < 1e15 and cost.penalty < 1e15:
+    if peak < 1e15 and cost.largest_parameter < 1e15:
         return
     largest = float(np.finfo(dtype).max)
     if peak >= largest * (1 - np.finfo(dtype).eps.item() / 2) or (
-        cost.absolute and cost.most(peak, channels, path_steps) >= largest / 4
+        cost.traits.paddable and not cost.traits.squares_gaps and cost.most(peak, channels, path_steps) >= largest / 4
     ):
         raise ValueError(overflow_message(dtype, peak, cost))
 
@@ -153,8 +165,8 @@ def _scale(least_peak: float, peak: float, dtype: np.dtype, cost: Cost) -> float
     if dtype == FLOAT64 and least_peak < math.ldexp(FAINT[FLOAT64], -exponent):
         needed = math.frexp(FAINT[FLOAT64])[1] - math.frexp(least_peak)[1]
         exponent = max(exponent, min(needed, math.frexp(MAX_LIFTED_PEAK)[1] - math.frexp(peak)[1]))
-    if exponent and cost.penalty:
-        room = math.frexp(float(np.finfo(dtype).max) / PATH_HEADROOM)[1] - math.frexp(cost.penalty)[1]
+    if exponent and cost.largest_parameter:
+        room = math.frexp(float(np.finfo(dtype).max) / PATH_HEADROOM)[1] - math.frexp(cost.largest_parameter)[1]
         exponent = max(0, min(exponent, room // (1 + cost.traits.rooted)))
     return 2.0 ** min(exponent, 1000)
 

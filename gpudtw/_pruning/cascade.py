@@ -23,6 +23,7 @@ from gpudtw._engine.distance_engine import Plan
 from gpudtw._engine.tiles import Tile
 from gpudtw._pruning import intervals
 from gpudtw._pruning.collectors import Collector
+from gpudtw._pruning.edit_bounds import edit_bounds
 from gpudtw._pruning.grid import Grid
 from gpudtw._pruning.intervals import Intervals
 
@@ -88,7 +89,14 @@ class TileSearch:
 
     @cached_property
     def prices(self) -> Prices:
-        return Prices.of(self.shape, self.tile_distances.x.channels)
+        prices = Prices.of(self.shape, channels := self.tile_distances.x.channels)
+        if self.cost.traits.has_own_cell:
+            prices.dtw *= self.cost.formula(channels).effort
+        if (
+            not self.cost.traits.has_dtw_bounds
+        ):  # Both sides get envelopes and caps, and are bounded against each other.
+            prices.first_bound, prices.points = 3 * prices.first_bound, 2 * prices.envelopes
+        return prices
 
     @cached_property
     def intervals(self) -> list[tuple[Intervals, Intervals]]:
@@ -122,14 +130,17 @@ class TileSearch:
         corner = [
             intervals.facing(self.backend, x.part(spans[0]), y.part(spans[1])) for x, y in self.tile_distances.paths
         ]
-        bounds = self._combined(lambda x, y: self.backend.gaps(x.envelope, y.points), corner)
+        bounds = self._combined(lambda x, y: self._first_bounds(x, y, flipped=False), corner)
         return int(self.xp.count_nonzero(bounds <= self.cost.as_costs(cutoffs))) < 0.85 * bounds.size
 
+    def _first_bounds(self, x: Intervals, y: Intervals, flipped: bool) -> Array:
+        if not self.cost.traits.has_dtw_bounds:
+            return self.xp.ascontiguousarray(edit_bounds(self.backend, x, y))
+        return self.backend.gaps(x.points, y.envelope) if flipped else self.backend.gaps(x.envelope, y.points)
+
     def _search_bounded(self) -> bool:
-        prices, grid, gaps = self.prices, self.grid, self.backend.gaps
-        bounds = self._combined(
-            lambda x, y: gaps(x.points, y.envelope) if self._flipped else gaps(x.envelope, y.points)
-        )
+        prices, grid = self.prices, self.grid
+        bounds = self._combined(lambda x, y: self._first_bounds(x, y, self._flipped))
         seeds = grid.lowest(bounds, *self.collector.seeds(grid.rows, grid.columns, exact=False))
         self._measure_listed(grid.pairs(seeds))
         self.pruned["dtw"] += len(seeds)
@@ -138,6 +149,7 @@ class TileSearch:
 
         count, each = len(positions), prices.dtw + prices.listing
         refine = each > 2 * prices.later_bounds and count * each > 4 * sum(bounds.shape) * prices.envelopes
+        refine &= self.cost.traits.has_dtw_bounds
         if refine and count > 8 * SAMPLE:
             sample = positions[:: count // SAMPLE | 1]
             passed = len(self._refined(grid.pairs(sample), bounds.reshape(-1)[sample], Counter())) / len(sample)

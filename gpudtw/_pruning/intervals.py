@@ -86,6 +86,6 @@ def facing(backend: Backend, x: Batch, y: Batch) -> tuple[Intervals, Intervals]:
     shape = WorkShape.between(Pairing.RECTANGLE, x, y)
     steps = max(shape.rows, shape.columns)
     equal = shape.spread == 1 and shape.rows == shape.columns
-    exact_steps = [0, steps - 1] if equal else [0]
+    exact_steps = ([0, steps - 1] if equal else [0]) if backend.cost.traits.has_dtw_bounds else []
     left = Intervals(backend, x, steps, shape.reach, exact_steps)
     return left, left if y is x else Intervals(backend, y, steps, shape.reach, exact_steps)

@@ -46,10 +46,10 @@ class RotatedSide(Side):
 
 
 def search_plan(x: Collection, y: Collection, rotations: bool, options: Options, location: ArrayLocation) -> Plan:
+    pairing = tiles.pairing_of(x, y, options.cost, rotations)
     if rotations:
         sides = RotatedSide.of(x, options.window), tiles.by_length(y, options.window)
-        return Plan(sides, Pairing.RECTANGLE, options, location)
-    pairing = tiles.pairing_of(x, y, options.cost)
+        return Plan(sides, pairing, options, location)
     return Plan(tiles.sides(x, y, pairing, options.window), pairing, options, location)
 
 

@@ -142,6 +142,7 @@ def cost_matrix(x: Series, y: Series, **options: Unpack[CostMatrixOptions]) -> R
     -------
     array of shape (len(x), len(y))
         The accumulated costs, with inf outside the band. With mode="independent" it has a first axis of channels.
+        A derivative has two rows and columns fewer, and LCSS counts the points left unmatched.
         It is of the input's kind (NumPy, CuPy or PyTorch), on its device.
 
     Examples
@@ -170,8 +171,10 @@ def cost_matrix(x: Series, y: Series, **options: Unpack[CostMatrixOptions]) -> R
                 aligner = session.backend.aligner(rows.select(one), np.zeros(1, np.int64), columns.select(one))
                 aligner.fill_table(tables[index], lambda _: None)
             refuse_overflow(tables[:, -1, -1], left, sum(shape), settings.cost)
-            if left.scale != 1:
-                tables = cast(tables, FLOAT64) / (left.scale if settings.cost.traits.rooted else 1) / left.scale
+            if (scale := settings.cost.distance_scale(left.scale)) != 1:
+                tables = cast(tables, FLOAT64) / (scale if settings.cost.traits.rooted else 1) / scale
+            if settings.cost.traits.on_unit_vectors:
+                tables /= 2
             tables = cast(tables, left.dtype)
             tables = to_host(tables) if location.gpu is None else tables
         return location.deliver(tables if settings.independent else tables[0])
@@ -201,6 +204,7 @@ def _alignments(x: Collection, y: Collection, options: Options, location: ArrayL
     distances = in_callers_units(total, x, x.longest + y.longest, options.cost)
     paths: list[Any] = [None] * len(places)
     for pairs, steps, ends in found:
+        steps += options.cost.measure.derivative  # The first slope is that of the second step.
         steps, ends = location.deliver(steps), ends.tolist()
         for index, start, end in zip(places[pairs].tolist(), [0, *ends], ends, strict=False):
             paths[index] = steps[start:end]

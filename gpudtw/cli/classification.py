@@ -41,6 +41,7 @@ def classify(
         ("--mode", options["mode"] != "dependent", ["knn", "centroid"]),
         ("--window auto", dtw.learns_window, ["knn"]),
         ("--threshold", threshold is not None, ["adaptive"]),
+        ("--measure", options["measure"] != "dtw", ["knn", "adaptive"]),
         ("--cost", options["cost"] != "squared", ["knn", "adaptive"]),
         ("--penalty", options["penalty"] != 0, ["knn", "adaptive"]),
         ("--centroids", centroids is not None, ["centroid"]),

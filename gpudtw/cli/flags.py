@@ -13,6 +13,7 @@ from typer.models import ArgumentInfo
 
 from gpudtw._core.messages import flag_of
 from gpudtw._inputs.options import DistanceOptions, Option, Options, RunOptions, SearchOptions, declarations
+from gpudtw.measures.cost import BUILT_IN_COSTS
 
 Train = Annotated[Path, typer.Argument(metavar="TRAIN", help="A file of labelled series.")]
 Output = Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="A .npy or .csv file.")]
@@ -55,8 +56,9 @@ class SharedFlags(FlagGroup):
         options = self.given | {"layout": "time_first"}
         if "window" in options:
             options["window"] = _parse_window(options["window"])
-        if options.get("cost", "squared") not in ("squared", "absolute"):
-            raise ValueError(f"--cost takes squared or absolute, got {options['cost']!r}. A function needs Python.")
+        if options.get("cost", "squared") not in BUILT_IN_COSTS:
+            listed = ", ".join(BUILT_IN_COSTS)
+            raise ValueError(f"--cost takes {listed}; got {options['cost']!r}. A function needs Python.")
         Options.parse(options)
         return options
 

@@ -63,9 +63,11 @@ def _run(
     location: ArrayLocation,
     executor: Executor,
 ) -> None:
+    scale = options.cost.distance_scale(pairs.x.scale)
+
     def tasks(missing: np.ndarray) -> Iterator[Task]:
         for row, column in tiling.ordered(missing):
-            compute = partial(_distances, *tiling.blocks(row, column), pairs.rotations, pairs.x.scale)
+            compute = partial(_distances, *tiling.blocks(row, column), pairs.rotations, scale)
             yield directed(Task(compute, tiling.shards(row, column)), row, column)
 
     missing = tiling.missing(done)

@@ -10,7 +10,6 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from gpudtw._core.hints import Series
 from gpudtw._core.messages import error_text, joined
 from gpudtw._core.public import public
 from gpudtw._inputs.docstrings import documented
@@ -28,7 +27,7 @@ class Frame(Protocol):
     def columns(self) -> Iterable[Hashable]: ...
 
 
-Source = str | os.PathLike[str] | Frame | Mapping[Hashable, Series]
+Source = str | os.PathLike[str] | Frame | Mapping[Hashable, Iterable[object]]
 Names = str | list[str] | None
 
 TABLES = ".csv", ".tsv", ".txt", ".data"

@@ -155,7 +155,9 @@ def radius_neighbors(
             if len(x) * len(y) > SAMPLED_PAIRS**2:
                 require_room(_least_share_within(radius, x, y, settings, location) * len(x) * len(y))
             mutual = plan.whole.pairing is Pairing.TRIANGLE
-            within = Within(backend.xp, x.dtype.type(radius * x.scale), mutual, require_room)
+            within = Within(
+                backend.xp, x.dtype.type(radius * settings.cost.distance_scale(x.scale)), mutual, require_room
+            )
             settled = cascade.search(plan, within, bar.advance, skip_self=x is y)
             rows, indices, distances = within.ranked()
             ends = to_host(backend.xp.searchsorted(rows, backend.xp.arange(len(x) + 1))).tolist()

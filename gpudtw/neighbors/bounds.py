@@ -24,6 +24,7 @@ from gpudtw._inputs.options import DistanceOptions, LayoutOption, Options, parse
 from gpudtw._inputs.reading import is_one_series, read_collection, read_series
 from gpudtw._inputs.signatures import public_function
 from gpudtw._inputs.units import read_both
+from gpudtw._pruning.edit_bounds import edit_bounds
 from gpudtw._pruning.intervals import Intervals
 from gpudtw.measures.window import Window, WindowOption
 
@@ -86,6 +87,7 @@ def lower_bound(
     method : {"kim", "yi", "keogh", "improved"}
         "kim" compares the first, last, least and greatest values, and "yi" compares X with the range of Y; both
         hold for every window. "keogh" compares X with the envelope of Y, and "improved" adds Lemire's second pass.
+        Other measures than DTW have only "keogh", in which a point pays the lesser of its gap and its cheapest edit.
 
     Returns
     -------
@@ -101,7 +103,9 @@ def lower_bound(
     if method not in METHODS:
         raise ValueError(f"method must be one of {', '.join(METHODS)}; got {method!r}.")
     if not settings.cost.traits.has_bounds:
-        raise ValueError('The bounds hold only for cost="squared" and "absolute", not for a function.')
+        raise ValueError("No bound is known for this measure, or for a cost that is a function.")
+    if method != "keogh" and not settings.cost.traits.has_dtw_bounds:
+        raise ValueError(f'method="{method}" holds only for DTW, and not under the Euclidean cost. Use "keogh".')
     location = ArrayLocation.of_untracked(X, Y)
     with location.entered():
         x, y = read_both(X, Y, settings)
@@ -160,7 +164,7 @@ def _bound(backend: Backend, x: Batch, y: Batch, steps: int, reach: int, method:
     costs = _point_costs(backend, x, y, steps, reach, method)
     if backend.cost.penalty:
         detours = abs(backend.receive(x.lengths)[:, None] - backend.receive(y.lengths))
-        costs += detours.astype(costs.dtype) * backend.cost.penalty_in(costs.dtype)
+        costs += detours.astype(costs.dtype) * backend.cost.parameter_in(costs.dtype)
     return backend.cost.as_distances(costs)
 
 
@@ -168,6 +172,8 @@ def _point_costs(backend: Backend, x: Batch, y: Batch, steps: int, reach: int, m
     if method == "kim":
         return _kim(backend, x, y, steps)
     left, right = (Intervals(backend, batch, steps, steps if method == "yi" else reach) for batch in (x, y))
+    if not backend.cost.traits.has_dtw_bounds:
+        return edit_bounds(backend, left, right)
     keogh = backend.gaps(left.points, right.envelope)
     if method != "improved":
         return keogh

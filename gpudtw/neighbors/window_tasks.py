@@ -47,7 +47,7 @@ def score_by_radius(
         rows = bands.span(number)
         distances, indices = record.reshape(2, len(radii), bands.size, k)[:, :, : rows.stop - rows.start]
         for radius, near, who in zip(radii, distances.astype(x.dtype), indices.astype(np.int64), strict=True):
-            score(radius, rows, unscaled(near, x.scale), who)
+            score(radius, rows, unscaled(near, options.cost.distance_scale(x.scale)), who)
         missing.remove(number)
 
     def collect(number: int, record: np.ndarray) -> None:

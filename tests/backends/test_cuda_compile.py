@@ -8,6 +8,7 @@ pytest.importorskip("cuda.bindings")
 
 from bench import kernel_report
 from gpudtw._backends.cuda.source import ABSOLUTE, FOLDER, PENALISED
+from gpudtw.measures import TWE
 
 
 def test_no_kernel_spills_or_exceeds_its_instructions():
@@ -18,6 +19,17 @@ def test_no_kernel_spills_or_exceeds_its_instructions():
     assert {row["kernel"].partition("<")[0] for row in rows} == {path.stem for path in FOLDER.glob("*.cu")}
     assert [row for row in rows if row["spill_bytes"]] == []
     assert [row for row in rows if row["limit"] and not 3 <= row["instructions_per_cell"] <= row["limit"]] == []
+
+
+@pytest.mark.parametrize("measure", kernel_report.MEASURES, ids=repr)
+def test_no_measure_spills_or_exceeds_its_instructions(measure):
+    # `make kernel-report` has them all. TWE uses every part of measure.cuh.
+    listed = [kernel for dtype in kernel_report.DTYPES for kernel in kernel_report.measure_kernels(measure, dtype)]
+    pattern = r"strips<float, 24, false, false" + r"|\w*strips<double, 4" * (measure == TWE())
+    rows = kernel_report.report(kernel for kernel in listed if re.match(pattern, kernel[0]))
+    assert [row for row in rows if row["spill_bytes"]] == []
+    assert 3 <= rows[0]["instructions_per_cell"] <= rows[0]["limit"]
+    assert kernel_report.compile_kernel(rows[-1]["kernel"], "sm_75")[0].startswith(b"\x7fELF")
 
 
 @pytest.mark.parametrize("architecture", ["sm_75", "sm_120"])

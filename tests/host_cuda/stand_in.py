@@ -15,7 +15,7 @@ from tests.host_cuda.streams import Stream
 
 ARRAY_FUNCTIONS = [
     *("arange", "ascontiguousarray", "concatenate", "full", "isfinite", "isnan"),
-    *("nanmax", "nanmin", "rint", "sqrt", "zeros"),
+    *("ceil", "exp", "nanmax", "nanmin", "rint", "sqrt", "zeros"),
     *("argpartition", "argsort", "broadcast_to", "count_nonzero", "flatnonzero", "isinf", "lexsort", "maximum"),
     *("minimum", "negative", "repeat", "searchsorted", "sort", "stack", "where"),
 ]

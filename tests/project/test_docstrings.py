@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import gpudtw
+from gpudtw.measures.measure import Measure
 
 
 def public_names():
@@ -29,6 +30,7 @@ def own_methods(name, cls):
 
 
 NAMES = public_names()
+MEASURES = {name: value for name, value in NAMES.items() if inspect.isclass(value) and issubclass(value, Measure)}
 CALLS = {name: value for name, value in NAMES.items() if not is_result(value)}
 CALLS |= {
     method: value for name, cls in CALLS.items() if inspect.isclass(cls) for method, value in own_methods(name, cls)
@@ -61,10 +63,15 @@ def test_every_parameter_is_described_and_typed(name):
         assert not re.search(r"\bAny\b", str(parameter.annotation))
 
 
-@pytest.mark.parametrize("name", [name for name in NAMES if name not in CALLS])
+@pytest.mark.parametrize("name", [name for name in NAMES if name not in CALLS | MEASURES])
 def test_every_field_of_a_result_is_described(name):
     fields = getattr(NAMES[name], "_fields", None) or NAMES[name].__dataclass_fields__
     assert set(fields) <= set(entries(NAMES[name], "Attributes"))
+
+
+@pytest.mark.parametrize("name", MEASURES)
+def test_every_parameter_of_a_measure_is_described(name):
+    assert entries(MEASURES[name], "Parameters") == list(inspect.signature(MEASURES[name]).parameters)
 
 
 @pytest.mark.parametrize("call", [gpudtw.distance, gpudtw.soft_dtw, gpudtw.KMeans, gpudtw.StreamSearch])

@@ -26,7 +26,7 @@ class CpuBackend:
     xp = np
 
     def __init__(self, cost: Cost = SQUARED) -> None:
-        self.cost, self._variant, self._bound_variant = cost, variant_of(cost), variant_of(Cost(cost.point))
+        self.cost, self._bound_variant = cost, variant_of(cost.of_bounds)
 
     def cell_rate(self, dtype: np.dtype, channels: int) -> float:
         return 1.2e9 * lane_count(dtype) * 2 / (channels + 1)
@@ -56,16 +56,36 @@ class CpuBackend:
         dtype, work = x.values.dtype, WorkShape.between(pairing, x, y)
         if pairing is Pairing.MATCHED:
             pairs = np.repeat(np.arange(len(x), dtype=np.int32), 2).reshape(-1, 2)
-            return fill(np.empty(len(x), dtype), x, y, self._variant, pairs, work, on_progress, cutoffs)
+            return fill(
+                np.empty(len(x), dtype), x, y, variant_of(self.cost, x.channels), pairs, work, on_progress, cutoffs
+            )
         pairs = batched.matrix_order(len(x), len(y), pairing is Pairing.TRIANGLE, lane_count(dtype))
-        costs = fill(np.zeros((len(x), len(y)), dtype), x, y, self._variant, pairs, work, on_progress, cutoffs)
+        costs = fill(
+            np.zeros((len(x), len(y)), dtype),
+            x,
+            y,
+            variant_of(self.cost, x.channels),
+            pairs,
+            work,
+            on_progress,
+            cutoffs,
+        )
         return costs + costs.T if pairing is Pairing.TRIANGLE else costs
 
     def listed_costs(
         self, x: Batch, y: Batch, pairs: Array, on_progress: ProgressCallback, cutoffs: Array = None
     ) -> np.ndarray:
         work = WorkShape.between(Pairing.RECTANGLE, x, y)._replace(pairs=len(pairs))
-        return fill(np.empty(len(pairs), x.values.dtype), x, y, self._variant, pairs, work, on_progress, cutoffs)
+        return fill(
+            np.empty(len(pairs), x.values.dtype),
+            x,
+            y,
+            variant_of(self.cost, x.channels),
+            pairs,
+            work,
+            on_progress,
+            cutoffs,
+        )
 
     def sliding_max(self, values: Array, reach: int) -> np.ndarray:
         rows = values.reshape(-1, values.shape[-1])
@@ -123,4 +143,4 @@ class CpuBackend:
         soft.soft(x, y, pairing, WorkShape.between(pairing, x, y), gamma, values, wanted, on_progress)
 
     def aligner(self, x: Batch, owners: np.ndarray, y: Batch) -> Aligner:
-        return CpuAligner(x, owners, y, self._variant)
+        return CpuAligner(x, owners, y, variant_of(self.cost, x.channels))

@@ -6,6 +6,7 @@ import numpy as np
 from numba.extending import register_jitable
 
 from gpudtw._backends.cpu.arguments import LANE_VECTORS, BatchArrays, Lanes, lanes_in, series_at, share_band
+from gpudtw._backends.cpu.formulas import fill_lags, lag_table
 from gpudtw._backends.cpu.recurrence import ROWS, border, four_rows, four_samples, sum_columns
 from gpudtw._backends.cpu.vectors import (
     any_within,
@@ -73,7 +74,7 @@ def listed_costs(
     for lane in range(lanes):
         held.row[lane] = held.column[lane] = -1
     uniform = _uniform(x.lengths) and _uniform(y.lengths) and _uniform(x.radii) and _uniform(y.radii)
-    ends = np.empty(lanes, np.int64)
+    ends, lags = np.empty(lanes, np.int64), lag_table(variant, longest_of(x.lengths) + longest_of(y.lengths), costs)
     rows, columns, limits = 0, 0, (0, 0, 0, 0)
     for first in range(0, len(pairs), lanes):
         x_changed, y_changed, alike = False, False, True
@@ -86,6 +87,7 @@ def listed_costs(
             held.row[lane], held.column[lane] = row, column
         if first == 0 or not uniform:
             rows, columns, limits = measure_bands(x, y, held)
+            fill_lags_of_lanes(lags, x, y, held, max(limits[0], -columns), min(limits[1], rows))
         if x_changed and alike:
             pack_alike(series_at(x, held.row[0]), rows, x_block.flat)
         elif x_changed:
@@ -97,7 +99,7 @@ def listed_costs(
                 place = held.row[lane] * stride + held.column[lane] if stride else min(first + lane, len(pairs) - 1)
                 ceilings[0, lane] = cutoffs[np.uintp(place)]
         pruning = len(cutoffs) > 0, ceilings
-        last = sweep((x_block, alike, rows), y_block, columns, channels, variant, limits, held, cells, pruning)
+        last = sweep((x_block, alike, rows), y_block, columns, channels, variant, limits, held, cells, pruning, lags)
         for lane in range(min(lanes, len(pairs) - first)):
             costs[held.row[lane] * stride + held.column[lane] if stride else first + lane] = cells[last, lane]
 
@@ -132,6 +134,14 @@ def measure_bands(x: Any, y: Any, held: Lanes) -> Any:
         lowest, highest = min(lowest, low), max(highest, high)
         shared_lowest, shared_highest = max(shared_lowest, low), min(shared_highest, high)
     return rows + -rows % ROWS, columns, (lowest, highest, shared_lowest, shared_highest)
+
+
+@register_jitable
+def fill_lags_of_lanes(lags: Any, x: Any, y: Any, held: Lanes, lowest: int, highest: int) -> None:
+    if lags is not None:
+        for lane in range(lanes_of(held.row)):
+            pair = series_at(x, held.row[lane]), series_at(y, held.column[lane])
+            fill_lags(lags, lane, pair[0], pair[1], lowest - ROWS, highest + ROWS, 0)
 
 
 @inlined
@@ -176,6 +186,7 @@ def sweep(
     held: Lanes,
     cells: Any,
     pruning: Any,
+    lags: Any,
     move_recorder: Any = None,
     summed: Any = None,
 ) -> int:
@@ -212,7 +223,7 @@ def sweep(
         while True:
             band = -centre, load_run(held.lowest, 0), load_run(held.span, 0), slanted
             span = start, end, centre + shared_lowest + ROWS - 1, centre + shared_highest + 1
-            edge = four_rows((x, i, alike), y, channels, variant, span, row, edge, band, summed)
+            edge = four_rows((x, i, alike), y, channels, variant, span, row, edge, band, lags, summed)
             if end == band_end or not any_within(smaller(smaller(edge[1], edge[2]), smaller(edge[3], edge[4])), cutoff):
                 break
             start, end = end, min(band_end, end + ROWS)  # a path runs on past the live cells above
@@ -262,6 +273,9 @@ def sweep_alone(
     store(ceilings, 0, splat(ceilings, cutoff))
     left, pruning = (padded, np.bool_(True), rows), (cutoff < np.inf, ceilings)
     limits = band.lowest, band.highest, band.lowest, band.highest
-    return cells[
-        sweep(left, y.ravel(), len(y), channels, variant, limits, held, cells, pruning, move_recorder, summed), 0
-    ]
+    first, stop = max(band.lowest, -len(y)) - ROWS, min(band.highest, rows) + ROWS
+    lags = lag_table(variant, stop - first, x)
+    for lane in range(lanes_of(x)):
+        fill_lags(lags, lane, x, y, first, stop, 0)
+    last = sweep(left, y.ravel(), len(y), channels, variant, limits, held, cells, pruning, lags, move_recorder, summed)
+    return cells[last, 0]

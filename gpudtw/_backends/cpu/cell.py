@@ -1,7 +1,8 @@
 """The two steps of one cell, in each variant of the cost.
 
-A variant is None for the plain squared cost, and otherwise (absolute, penalty) with None for what does not
-apply. Its type picks the instructions, so a kernel pays only for what it uses.
+A variant is None for the plain squared cost, and otherwise (absolute, penalty, rooted) with None for what does
+not apply. Its type picks the instructions, so a kernel pays only for what it uses. For other measures than DTW, see
+formulas.py.
 """
 
 from typing import Any
@@ -9,12 +10,24 @@ from typing import Any
 from numba import types
 from numba.extending import intrinsic
 
+from gpudtw._backends.cpu.formulas import CELL, compiled_cell
 from gpudtw._backends.cpu.vectors import emit_call, emit_smaller, emit_splat, emit_sum
 from gpudtw.measures.cost import SQUARED, Cost
 
 
-def variant_of(cost: Cost) -> Any:
-    return None if cost is SQUARED or cost == SQUARED else (cost.absolute or None, cost.penalty or None)
+def variant_of(cost: Cost, planes: int = 1) -> Any:
+    """For points of so many planes."""
+    if cost is SQUARED:
+        return None
+    if cost.traits.has_own_cell:
+        return None, None, None, compiled_cell(cost.formula_for_planes(planes)), cost.parameter
+    roots = cost.traits.roots_points
+    variant = cost.absolute or (roots and planes == 1) or None, cost.parameter or None, (roots and planes > 1) or None
+    return variant if any(variant) else None
+
+
+def has_own_cell(variant: Any) -> bool:
+    return variant is not None and len(variant) > CELL
 
 
 def _has(variant: Any, position: int) -> bool:
@@ -31,6 +44,14 @@ def add_gap(_: Any, variant: Any, gap: Any, total: Any) -> Any:
         return emit_call(builder, "fmuladd", args[1], args[1], args[2])
 
     return gap(variant, gap, gap), emit
+
+
+@intrinsic
+def point_cost(_: Any, variant: Any, total: Any) -> Any:
+    """From the sum over the channels."""
+    return total(
+        variant, total
+    ), lambda _, builder, __, args: emit_call(builder, "sqrt", args[1]) if _has(variant, 2) else args[1]
 
 
 @intrinsic

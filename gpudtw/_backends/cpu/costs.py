@@ -7,6 +7,7 @@ import numpy as np
 
 from gpudtw._backends.cpu import batched, wavefront, wide
 from gpudtw._backends.cpu.arguments import fields_of, frozen, series_at
+from gpudtw._backends.cpu.cell import has_own_cell
 from gpudtw._backends.cpu.recurrence import ROWS
 from gpudtw._backends.cpu.vectors import lane_count
 from gpudtw._backends.protocol import ProgressCallback, WorkShape
@@ -32,7 +33,7 @@ def fill(
     """`costs` is a matrix, or a vector in the order of `pairs`."""
     stride = len(y) if costs.ndim == 2 else 0
     room = (work.rows + work.columns) * x.channels + work.columns
-    is_wide = wide.pays(work.rows, work.columns, work.width, x.channels, costs.itemsize)
+    is_wide = not has_own_cell(variant) and wide.pays(work.rows, work.columns, work.width, x.channels, costs.itemsize)
     if is_wide or (room <= MAX_SCRATCH_VECTORS and batching_pays(work, x.channels, lane_count(costs.dtype))):
         if cutoffs is None or min(work.width, work.columns) * x.channels < PRUNED_WIDTH:
             cutoffs = np.empty(0, costs.dtype)

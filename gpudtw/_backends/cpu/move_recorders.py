@@ -23,8 +23,11 @@ LEAVES_DIAGONAL, GOES_LEFT = 2, 3
 
 
 @intrinsic
-def record_column(_: Any, row: Any, j: Any, before: Any, after: Any, variant: Any) -> Any:
-    """`before` and `after` are columns j - 1 and j: the cell above the four rows, then those in them."""
+def record_column(_: Any, row: Any, j: Any, before: Any, after: Any, variant: Any, ways: Any) -> Any:
+    """`before` and `after` are columns j - 1 and j: the cell above the four rows, then those in them.
+
+    Where the moves cost more than the neighbours show, `ways` has (diagonal, up, left, the least) for each row.
+    """
     kind = row[3] if len(row) > 3 else None
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -33,13 +36,16 @@ def record_column(_: Any, row: Any, j: Any, before: Any, after: Any, variant: An
             array = context.make_array(kind)(context, builder, move_recorder)
             columns = [cgutils.unpack_tuple(builder, column) for column in args[2:4]]
             if kind.ndim == 3:
-                cheapest = partial(emit_cheapest, builder, variant, args[4])
-                _store_moves(builder, cheapest, array, i, builder.sub(args[1], begin), *columns)
+                if ways == types.none:
+                    choices = _choices(partial(emit_cheapest, builder, variant, args[4]), *columns)
+                else:
+                    choices = [cgutils.unpack_tuple(builder, one) for one in cgutils.unpack_tuple(builder, args[5])]
+                _store_moves(builder, array, i, builder.sub(args[1], begin), choices)
             else:
                 _store_costs(builder, array, i, args[1], columns[1])
         return context.get_dummy_value()
 
-    return types.void(row, types.intp, before, after, variant), emit
+    return types.void(row, types.intp, before, after, variant, ways), emit
 
 
 @intrinsic
@@ -71,17 +77,23 @@ def follow_moves(_: Any, moves: Any, place: Any, shift: Any, j: Any, samples: An
     return walk(moves, types.intp, types.uint8, samples.dtype, samples, walk), emit
 
 
-def _store_moves(builder: Any, cheapest: Any, array: Any, i: Any, j: Any, before: list[Any], after: list[Any]) -> None:
-    lanes = before[0].type.count
+def _choices(cheapest: Any, before: list[Any], after: list[Any]) -> list[Any]:
+    """The least is taken in the cell's own order, so that the compiler shares it."""
+    return [
+        (diagonal, up, left, cheapest(diagonal, left, up) if r else cheapest(diagonal, up, left))
+        for r, (diagonal, up, left) in enumerate(zip(before, after, before[1:], strict=False))
+    ]
+
+
+def _store_moves(builder: Any, array: Any, i: Any, j: Any, choices: list[Any]) -> None:
+    lanes = choices[0][0].type.count
     packed = ir.VectorType(ir.IntType(8), lanes)
     # Mask registers can drive bytes. Without them, narrowing each comparison would cost more than it.
     wide = packed if REGISTER_BITS == 512 else ir.VectorType(ir.IntType(2 * REGISTER_BITS // lanes), lanes)
     # Zero, from the sign of i. Knowing that, LLVM would turn the sums into ORs, which no mask can drive by bytes.
     sign = builder.trunc(builder.ashr(i, i.type(63)), wide.element)
     moves = emit_splat(builder, sign, lanes)
-    for r in range(4):
-        diagonal, up, left = before[r], after[r], before[r + 1]
-        best = cheapest(diagonal, left, up) if r else cheapest(diagonal, up, left)  # as the cell's own
+    for r, (diagonal, up, left, best) in enumerate(choices):
         for bit, (a, b) in enumerate([(left, up), (best, diagonal)], 2 * r):
             flagged = builder.add(moves, ir.Constant(wide, [1 << bit] * lanes))
             moves = builder.select(builder.fcmp_ordered("<", a, b), flagged, moves)

@@ -26,11 +26,12 @@ MAX_WIDE_CELLS = 1 << 20
 def pair_distance(x: np.ndarray, y: np.ndarray, radius: int, cost: Cost) -> float:
     """The distance of two contiguous series of one dtype, both (time,) or both (time, channels)."""
     channels = None if x.size == len(x) else x.shape[1]
-    return _distance(x, y, channels, variant_of(cost), radius, cost.traits.rooted)
+    return _distance(x, y, channels, variant_of(cost, channels or 1), radius, cost.traits.rooted)
 
 
 def pair_alignment(x: np.ndarray, y: np.ndarray, radius: int, cost: Cost) -> tuple[float, np.ndarray] | None:
-    (n, m), variant, channels = (len(x), len(y)), variant_of(cost), None if x.size == len(x) else x.shape[1]
+    n, m, channels = len(x), len(y), None if x.size == len(x) else x.shape[1]
+    variant = variant_of(cost, channels or 1)
     if n * m <= (MAX_WIDE_CELLS if channels and channels >= wide.MIN_CHANNELS else MAX_LANE_CELLS):
         total, steps = _short_path(x, y, channels, variant, radius)
     elif _are_ordinary(x := frozen(x.reshape(n, -1)), y := frozen(y.reshape(m, -1))):

@@ -7,6 +7,7 @@ import numpy as np
 from gpudtw._backends import checkpoints
 from gpudtw._backends.cpu import batched, tracing, wavefront, wide
 from gpudtw._backends.cpu.arguments import fields_of, frozen, series_at
+from gpudtw._backends.cpu.cell import has_own_cell
 from gpudtw._backends.cpu.costs import CELLS_BETWEEN_REPORTS, MAX_SCRATCH_VECTORS, batching_pays
 from gpudtw._backends.cpu.recurrence import ROWS
 from gpudtw._backends.cpu.vectors import lane_count
@@ -28,7 +29,8 @@ class CpuAligner:
         lanes = lane_count(x.values.dtype)
         self.band = 2 * work.width  # A vector spans the union of bands that all hold the last diagonal.
         lanes_fit = work.rows * min(work.columns, self.band) * lanes // ROWS <= MAX_LANE_MOVE_BYTES
-        self.is_wide = lanes_fit and wide.pays(work.rows, work.columns, work.width, x.channels, x.values.itemsize)
+        may_be_wide = lanes_fit and not has_own_cell(variant)
+        self.is_wide = may_be_wide and wide.pays(work.rows, work.columns, work.width, x.channels, x.values.itemsize)
         self.in_lanes = (
             (work.rows + work.columns) * x.channels + work.columns <= MAX_SCRATCH_VECTORS
             and lanes_fit

@@ -1,4 +1,4 @@
-"""The DTW recurrence on vectors, which both the batch and the wavefront kernels are built from.
+"""The recurrence on vectors, which both the batch and the wavefront kernels are built from.
 
 Series are padded at the front, so every lane ends in the same cell whatever its lengths. Padding
 costs 0 against padding and more than any path against a sample, which draws each table's borders by itself.
@@ -7,11 +7,13 @@ costs 0 against padding and more than any path against a sample, which draws eac
 from typing import Any
 
 import numpy as np
+from numba.extending import overload
 
-from gpudtw._backends.cpu.cell import add_gap, cheapest
+from gpudtw._backends.cpu.cell import add_gap, cheapest, point_cost
+from gpudtw._backends.cpu.formulas import evaluate, formula_in
 from gpudtw._backends.cpu.move_recorders import record_column
 from gpudtw._backends.cpu.vectors import difference, infinite_outside, lanes_of, load, load_alike, padding, splat, store
-from gpudtw._core.jit import inlined
+from gpudtw._core.jit import INLINED, inlined
 
 ROWS = 4  # a pass: a quarter of the loads and stores of one row at a time
 
@@ -32,17 +34,8 @@ def four_samples(x: Any, first: int, stride: int, alike: bool) -> Any:
     return load(x, a), load(x, b), load(x, c), load(x, d)
 
 
-@inlined
 def four_rows(
-    rows: Any,
-    y: Any,
-    channels: int | None,
-    variant: Any,
-    columns: Any,
-    row: Any,
-    edge: Any,
-    band: Any,
-    summed: Any = None,
+    rows: Any, y: Any, channels: Any, variant: Any, columns: Any, row: Any, edge: Any, band: Any, lags: Any, summed: Any
 ) -> Any:
     """Advance four rows over some columns, and return the new edge.
 
@@ -55,8 +48,21 @@ def four_rows(
     `band` is (origin, lowest, span, slanted): a lane holds the cells with
     0 <= j - r + origin - lowest <= span. If `slanted`, the band cuts just the lower left and upper
     right corners off these rows in every lane, so nothing need be tested or wasted.
+    `lags` is a measure's `lag_table`, in which that cell's diagonal is j - r + origin.
     `summed` holds the point costs, if `sum_columns` has worked them out.
     """
+
+
+@overload(four_rows, jit_options=INLINED, strict=False)
+def _four_rows(
+    rows: Any, y: Any, channels: Any, variant: Any, columns: Any, row: Any, edge: Any, band: Any, lags: Any, summed: Any
+) -> Any:
+    return _dtw_rows if formula_in(variant) is None else _formula_rows
+
+
+def _dtw_rows(
+    rows: Any, y: Any, channels: Any, variant: Any, columns: Any, row: Any, edge: Any, band: Any, lags: Any, summed: Any
+) -> Any:
     begin, end, free_begin, free_end = columns
     origin, lowest, span, slanted = band
     samples = four_samples(rows[0], rows[1], 1, rows[2])
@@ -116,7 +122,7 @@ def _sum_channels(x: Any, i: int, y: Any, j: int, channels: int, variant: Any, a
         rows, sample = four_samples(x, i * channels + c, channels, alike), load(y, j * channels + c)
         sum0, sum1 = add_gap(variant, rows[0] - sample, sum0), add_gap(variant, rows[1] - sample, sum1)
         sum2, sum3 = add_gap(variant, rows[2] - sample, sum2), add_gap(variant, rows[3] - sample, sum3)
-    return sum0, sum1, sum2, sum3
+    return point_cost(variant, sum0), point_cost(variant, sum1), point_cost(variant, sum2), point_cost(variant, sum3)
 
 
 @inlined
@@ -139,7 +145,7 @@ def _column(terms: Any, j: int, row: Any, edge: Any, first: int, last: int, chan
     new2 = _cell(terms[2], edge[2], edge[3], new1, channels, variant) if first <= 2 <= last else infinity
     new3 = _cell(terms[3], edge[3], edge[4], new2, channels, variant) if last == 3 else infinity
     store(cells, j + write, new3)
-    record_column(row, j, edge, (up, new0, new1, new2, new3), variant)
+    record_column(row, j, edge, (up, new0, new1, new2, new3), variant, None)
     return up, new0, new1, new2, new3
 
 
@@ -149,3 +155,52 @@ def _cell(term: Any, diagonal: Any, earlier: Any, latest: Any, channels: int | N
     if channels is None:
         return add_gap(variant, term, best)
     return term + best
+
+
+def _formula_rows(
+    rows: Any, y: Any, channels: Any, variant: Any, columns: Any, row: Any, edge: Any, band: Any, lags: Any, summed: Any
+) -> Any:
+    planes = 1 if channels is None else channels
+    if rows[2]:  # Deciding this here keeps it out of the loops.
+        return _formula_columns((rows[0], rows[1], np.bool_(True), y), planes, variant, columns, row, edge, band, lags)
+    return _formula_columns((rows[0], rows[1], np.bool_(False), y), planes, variant, columns, row, edge, band, lags)
+
+
+@inlined
+def _formula_columns(
+    series: Any, planes: int, variant: Any, columns: Any, row: Any, edge: Any, band: Any, lags: Any
+) -> Any:
+    begin, end, free_begin, free_end = columns
+    while begin < end:
+        if free_begin <= begin < free_end:
+            until = min(end, free_end)
+            for j in range(begin, until):
+                edge = _formula_column((*series, j, planes), variant, row, edge, band[0], None, lags)
+        else:
+            until = min(end, free_begin) if begin < free_begin else end
+            for j in range(begin, until):
+                edge = _formula_column((*series, j, planes), variant, row, edge, band[0], band, lags)
+        begin = until
+    return edge
+
+
+@inlined
+def _formula_column(points: Any, variant: Any, row: Any, edge: Any, origin: int, band: Any, lags: Any) -> Any:
+    j, cells = points[4], row[0]
+    up = load(cells, j + row[1])
+    new0, ways0 = _formula_cell(points, 0, variant, edge[0], up, edge[1], j + origin, band, lags)
+    new1, ways1 = _formula_cell(points, 1, variant, edge[1], new0, edge[2], j + origin - 1, band, lags)
+    new2, ways2 = _formula_cell(points, 2, variant, edge[2], new1, edge[3], j + origin - 2, band, lags)
+    new3, ways3 = _formula_cell(points, 3, variant, edge[3], new2, edge[4], j + origin - 3, band, lags)
+    store(cells, j + row[2], new3)
+    record_column(row, j, edge, (up, new0, new1, new2, new3), variant, (ways0, ways1, ways2, ways3))
+    return up, new0, new1, new2, new3
+
+
+@inlined
+def _formula_cell(
+    points: Any, r: int, variant: Any, diagonal: Any, up: Any, left: Any, position: int, band: Any, lags: Any
+) -> Any:
+    by_lag = up if lags is None else load(lags, position & (len(lags) - 1))
+    found = evaluate(variant, points, r, by_lag, diagonal, up, left)
+    return found[0] if band is None else infinite_outside(found[0], position, band[1], band[2]), found[1:]

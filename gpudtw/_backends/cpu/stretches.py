@@ -130,7 +130,7 @@ def costs(
                 store(samples, step * depth + channel, load(line, step))
         _fill_ceilings(samples, envelope, cutoff, ceilings)
         left, pruning = (block, np.bool_(False), rows), (np.bool_(True), ceilings)
-        last = sweep(left, query.ravel(), length, channels, None, limits, held, cells, pruning, None)
+        last = sweep(left, query.ravel(), length, channels, None, limits, held, cells, pruning, None, None)
         for lane in range(min(lanes, len(starts) - first)):
             result[first + lane] = cells[last, lane]
     return result

@@ -6,6 +6,7 @@ import numpy as np
 
 from gpudtw._backends.cpu import batched, wavefront
 from gpudtw._backends.cpu.arguments import LANE_VECTORS, BatchArrays, lanes_in, series_at
+from gpudtw._backends.cpu.formulas import lag_table
 from gpudtw._backends.cpu.move_recorders import GOES_LEFT, LEAVES_DIAGONAL, follow_moves
 from gpudtw._backends.cpu.recurrence import ROWS
 from gpudtw._backends.cpu.vectors import lane_sum, lanes_of, load, scratch, splat
@@ -39,7 +40,7 @@ def owned_paths(
     held, lane_weights, x_block = lanes_in(memory), memory[LANE_VECTORS:], memory[LANE_VECTORS + 1 :]
     y_block, cells = x_block[x_size:], x_block[x_size + y_size :]
     moves = np.empty((most_rows // ROWS, min(most_columns, band + ROWS), lanes), np.uint8)
-    by_lane = np.empty((4, lanes), np.int64)
+    by_lane, lags = np.empty((4, lanes), np.int64), lag_table(variant, most_rows + most_columns, costs)
     ends, places, tops, lefts = by_lane[0], by_lane[1], by_lane[2], by_lane[3]
     for first in range(0, len(owners), lanes):
         count = min(lanes, len(owners) - first)
@@ -47,6 +48,7 @@ def owned_paths(
             held.column[lane] = first + min(lane, count - 1)
             held.row[lane] = owners[held.column[lane]]
         rows, columns, limits = batched.measure_bands(x, y, held)
+        batched.fill_lags_of_lanes(lags, x, y, held, max(limits[0], -columns), min(limits[1], rows))
         alike = owners[first] == owners[first + count - 1]
         if alike:
             batched.pack_alike(series_at(x, held.row[0]), rows, x_block.flat)
@@ -54,7 +56,7 @@ def owned_paths(
             batched.pack_lanes(x, held.row, rows, x_block, ends)
         batched.pack_lanes(y, held.column, columns, y_block, ends)
         left, pruning = (x_block, alike, rows), (np.bool_(False), cells[:1])
-        last = batched.sweep(left, y_block, columns, channels, variant, limits, held, cells, pruning, moves)
+        last = batched.sweep(left, y_block, columns, channels, variant, limits, held, cells, pruning, lags, moves)
 
         if summing is not None and channels is None and costs.itemsize == 8:
             weights, sums = summing
@@ -132,10 +134,12 @@ def record_strips(
 ) -> float:
     """As `wavefront.sweep_strips`, for as many strips as `moves` has room for, and the rows above `bottom`."""
     memory, cost = wavefront.strip_memory(width, x.shape[1], ring), np.inf
-    limits = band_from_end(len(x), len(y), radius)
+    limits, lags = band_from_end(len(x), len(y), radius), lag_table(variant, width, ring)
     for strip in range(len(moves)):
         left = begin + strip * width * lanes_of(ring)
-        cost = wavefront.sweep_strip(x, y, channels, variant, limits, left, width, ring, memory, moves[strip], bottom)
+        cost = wavefront.sweep_strip(
+            x, y, channels, variant, limits, left, width, ring, memory, lags, moves[strip], bottom
+        )
     return cost
 
 

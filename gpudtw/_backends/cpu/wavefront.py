@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numba.extending import register_jitable
 
+from gpudtw._backends.cpu.formulas import fill_lags, lag_table
 from gpudtw._backends.cpu.recurrence import ROWS, four_rows
 from gpudtw._backends.cpu.vectors import (
     VECTOR_BYTES,
@@ -72,10 +73,10 @@ def sweep_strips(
     `ring` carries a strip's right edge to the next one, across calls too. Its size is a power of two.
     """
     n, m, depth, lanes = len(x), len(y), x.shape[1], lanes_of(ring)
-    memory = strip_memory(width, depth, ring)
+    memory, lags = strip_memory(width, depth, ring), lag_table(variant, width, ring)
     cost = np.inf
     for left in range(begin, end, width * lanes):
-        cost = sweep_strip(x, y, channels, variant, band_from_end(n, m, radius), left, width, ring, memory)
+        cost = sweep_strip(x, y, channels, variant, band_from_end(n, m, radius), left, width, ring, memory, lags)
     return cost
 
 
@@ -96,6 +97,7 @@ def sweep_strip(
     width: int,
     ring: Any,
     memory: Any,
+    lags: Any,
     move_recorder: Any = None,
     bottom: int = 0,
 ) -> float:
@@ -130,6 +132,10 @@ def sweep_strip(
         left1 = shift_in(right1, _beside(ring, i + 1, ring_end, n, left + m))
         left2 = shift_in(right2, _beside(ring, i + 2, ring_end, n, left + m))
         left3 = shift_in(right3, _beside(ring, i + 3, ring_end, n, left + m))
+        for lane in range(lanes):  # Each pass reaches four more diagonals.
+            fill_lags(
+                lags, lane, x, y, left - i - ROWS + 1, left - i + (width if i == top else 1), lane * (width + ROWS)
+            )
         free = left - i - ROWS + 1 >= lowest and right - 1 - i + lag <= highest
         _, right0, right1, right2, right3 = four_rows(
             (x_block, 0, np.bool_(False)),
@@ -140,6 +146,8 @@ def sweep_strip(
             (cells, 0, 0, move_recorder, i - top, 0),
             (corner, left0, left1, left2, left3),
             (left - i, band[0], band[1], np.bool_(False)),
+            lags,
+            None,
         )
         corner, at = left3, np.uintp((i - lag) & mask)
         ring[at], ring[at + np.uintp(1)] = last_lane(right0), last_lane(right1)

@@ -9,7 +9,7 @@ import numpy as np
 from gpudtw._backends.cuda import costs, nearest, soft
 from gpudtw._backends.cuda.cards import WARPS_PER_BLOCK, Card
 from gpudtw._backends.cuda.paths import CudaAligner
-from gpudtw._backends.cuda.source import ABSOLUTE, instance, variant_of
+from gpudtw._backends.cuda.source import instance, variant_of
 from gpudtw._backends.protocol import Aligner, Form, ProgressCallback, Query, TileLimits
 from gpudtw._core.arrays import Array
 from gpudtw._core.batch import Batch, Pairing
@@ -87,14 +87,14 @@ class CudaBackend:
         result, side = self.xp.empty((len(x), len(y)), x.dtype), GAP_TILE
         blocks = -(-len(x) // side) * -(-len(y) // side)
         arguments = x, len(x), y, len(y), np.int64(y.size // len(y) // 2), result
-        kernel = instance("gaps", x.dtype, x.shape[1] == 4, variant_of(self.cost) & ABSOLUTE)
+        kernel = instance("gaps", x.dtype, x.shape[1] == 4, variant_of(self.cost.of_bounds))
         self.card.launch(kernel, blocks * WARPS_PER_BLOCK, *arguments)
         return result
 
     def listed_gaps(self, x: Array, y: Array, pairs: Array) -> Array:
         result = self.xp.empty(len(pairs), x.dtype)
         arguments = x, y, np.int64(y.size // len(y) // 2), pairs, len(pairs), result
-        self.card.launch(instance("listed_gaps", x.dtype, variant_of(self.cost) & ABSOLUTE), len(pairs), *arguments)
+        self.card.launch(instance("listed_gaps", x.dtype, variant_of(self.cost.of_bounds)), len(pairs), *arguments)
         return result
 
     def keep_nearest(self, best: Array, indices: Array, rows: Array, columns: Array, distances: Array) -> None:

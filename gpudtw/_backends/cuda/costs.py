@@ -7,7 +7,7 @@ import numpy as np
 from gpudtw._backends.cuda import plans
 from gpudtw._backends.cuda.cards import WARPS_PER_BLOCK, Card
 from gpudtw._backends.cuda.plans import CHUNK, ROWS, KernelPlan
-from gpudtw._backends.cuda.source import instance, variant_of
+from gpudtw._backends.cuda.source import channels_in, instance, variant_of
 from gpudtw._backends.protocol import ProgressCallback, Query, WorkShape
 from gpudtw._core.arrays import Array
 from gpudtw._core.batch import Batch, Pairing
@@ -98,11 +98,12 @@ def _fill(
     limits = False, result
     if cutoffs is not None:
         limits = True, card.cupy.ascontiguousarray(card.cupy.broadcast_to(cutoffs, result.shape))
-    sides = *pack(card, x), *y, x.channels, cost.penalty_in(result.dtype)
+    sides = *pack(card, x), *y, x.channels, cost.parameter_in(result.dtype)
     job = *sides, pairing, len(y.entries), work.pairs, listed, *limits, result
     # Planned for a round number of pairs, so that lists of similar sizes share a plan.
     rough = work._replace(pairs=work.pairs & -(1 << max(0, work.pairs.bit_length() - 3)))
-    plan = plans.choose(rough, result.dtype, x.channels, card.multiprocessors, variant_of(cost))
+    variant = variant_of(cost, x.channels)
+    plan = plans.choose(rough, result.dtype, channels_in(x.channels, variant), card.multiprocessors, variant)
     _LAUNCHERS[plan.family](card, plan, work, job, on_progress)
     return result
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpudtw._backends.cuda.formulas import DEFINED
 from gpudtw._backends.cuda.plans import LAUNCH_CLOCKS, LONE_WARP, ROWS, SCHEDULERS
 from gpudtw._backends.protocol import WorkShape
 
@@ -40,7 +41,9 @@ class PathPlan(NamedTuple):
         return -(-pairs // launches)
 
 
-def lane_width(dtype: np.dtype, multichannel: bool) -> int:
+def lane_width(dtype: np.dtype, multichannel: bool, variant: int = 0) -> int:
+    if variant & DEFINED:
+        return 8 if dtype.itemsize == 4 else 4  # Features take registers too.
     return 8 if multichannel and dtype.itemsize == 8 else 16
 
 
@@ -50,15 +53,17 @@ def shaped(work: WorkShape, width: int, group: int, height: int) -> PathPlan:
 
 
 @lru_cache(maxsize=1024)
-def choose(work: WorkShape, dtype: np.dtype, channels: int, multiprocessors: int, budget: int) -> PathPlan:
-    return min(candidates(work, dtype, channels, multiprocessors, budget))[1]
+def choose(
+    work: WorkShape, dtype: np.dtype, channels: int, multiprocessors: int, budget: int, variant: int = 0
+) -> PathPlan:
+    return min(candidates(work, dtype, channels, multiprocessors, budget, variant))[1]
 
 
 def candidates(
-    work: WorkShape, dtype: np.dtype, channels: int, multiprocessors: int, budget: int
+    work: WorkShape, dtype: np.dtype, channels: int, multiprocessors: int, budget: int, variant: int = 0
 ) -> Iterator[tuple[float, PathPlan]]:
     """Every plan that can do the job within `budget` bytes of moves, with the clocks it should take."""
-    width, schedulers = lane_width(dtype, channels > 1), SCHEDULERS * multiprocessors
+    width, schedulers = lane_width(dtype, channels > 1, variant), SCHEDULERS * multiprocessors
     cell = CELL_CLOCKS[dtype.itemsize] + (channels > 1) * channels * dtype.itemsize
 
     def step(plan: PathPlan) -> float:

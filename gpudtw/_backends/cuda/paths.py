@@ -9,9 +9,10 @@ from gpudtw._backends import checkpoints
 from gpudtw._backends.cuda import path_plans
 from gpudtw._backends.cuda.cards import Card
 from gpudtw._backends.cuda.costs import LAUNCHES_BETWEEN_REPORTS, pack, ring_length
+from gpudtw._backends.cuda.formulas import DEFINED
 from gpudtw._backends.cuda.path_plans import PathPlan
 from gpudtw._backends.cuda.plans import ROWS
-from gpudtw._backends.cuda.source import instance, variant_of
+from gpudtw._backends.cuda.source import channels_in, instance, variant_of
 from gpudtw._backends.protocol import Paths, ProgressCallback, WorkShape
 from gpudtw._core.arrays import Array, is_out_of_memory, release_torch_cache
 from gpudtw._core.batch import Batch
@@ -19,13 +20,18 @@ from gpudtw.measures.cost import Cost
 
 SUMMING_THREADS = 4096  # a multiprocessor: more than it can hold, since they mostly wait for memory
 MIN_PAIRS_PER_THREAD = 4
-TABLE_WIDTH, TABLE_HEIGHT = 8, 256
+TABLE_HEIGHT = 256
+
+
+def table_width(variant: int) -> int:
+    return 4 if variant & DEFINED else 8
 
 
 class CudaAligner:
     def __init__(self, card: Card, cost: Cost, x: Batch, owners: np.ndarray, y: Batch) -> None:
         self.card, self.x, self.y, self.dtype = card, x, pack(card, y), x.values.dtype
-        self.variant, self.penalty = variant_of(cost), cost.penalty_in(self.dtype)
+        self.variant, self.parameter = variant_of(cost, x.channels), cost.parameter_in(self.dtype)
+        self.channels = channels_in(x.channels, self.variant)
         self.work = WorkShape.owned(x, owners, y)
         self._plan_within(min(path_plans.MAX_MOVE_BYTES, card.memory // 16))
         first_pairs = owners.searchsorted(np.arange(len(x) + 1))
@@ -50,7 +56,9 @@ class CudaAligner:
 
     def _plan_within(self, budget: int) -> None:
         self.budget = budget
-        self.plan = path_plans.choose(self.work, self.dtype, self.x.channels, self.card.multiprocessors, budget)
+        self.plan = path_plans.choose(
+            self.work, self.dtype, self.channels, self.card.multiprocessors, budget, self.variant
+        )
 
     def _traced(self, x: Any, paths: Paths, on_progress: ProgressCallback) -> Paths:
         cupy, plan, count = self.card.cupy, self.plan, self.work.pairs
@@ -75,7 +83,7 @@ class CudaAligner:
         return costs, sums[0] if layers == 1 else sums.sum(axis=0)
 
     def fill_table(self, table: Array, on_progress: ProgressCallback) -> None:
-        plan = path_plans.shaped(self.work, TABLE_WIDTH, 32, TABLE_HEIGHT)
+        plan = path_plans.shaped(self.work, table_width(self.variant), 32, TABLE_HEIGHT)
         job = self._job(pack(self.card, self.x), slice(0, 1), self.card.cupy.empty(1, self.dtype))
         ring = self.card.cupy.empty(ring_length(self.work.rows, 32), self.dtype)
         self._relay("fill_table", plan, job, range(plan.strips), ring, (table,), on_progress)
@@ -84,7 +92,7 @@ class CudaAligner:
     def _job(self, x: Any, pairs: slice, costs: Array) -> tuple[Any, ...]:
         """OWNED_PARAMETERS of kernels/move_recorders.cuh."""
         y, count = (self.y.samples, self.y.entries[pairs]), pairs.stop - pairs.start
-        return *x, self.owners[pairs], *y, self.x.channels, self.penalty, count, costs[pairs]
+        return *x, self.owners[pairs], *y, self.x.channels, self.parameter, count, costs[pairs]
 
     def _trace_pairs(
         self, job: tuple[Any, ...], panel: int, moves: Array, crossings: Array, on_progress: ProgressCallback
@@ -112,7 +120,7 @@ class CudaAligner:
         ring_rows = min(work.rows, 2 * work.width + plan.strip_columns)
         ring_size, warps = ring_length(ring_rows, plan.group) * (plan.strips > 1), -(-count * plan.group // 32)
         rings = card.cupy.empty(warps * 32 // plan.group * ring_size, self.dtype)
-        kernel = instance("record_strips", self.dtype, plan.width, self.x.channels > 1, self.variant)
+        kernel = instance("record_strips", self.dtype, plan.width, self.channels > 1, self.variant)
         card.launch(kernel, warps, *job, plan.group, plan.strips, rings, ring_size, moves, plan.steps)
         walk(range(plan.strips))
 
@@ -130,7 +138,7 @@ class CudaAligner:
         left, right = ((strip - plan.strips) * plan.strip_columns for strip in (strips.start, strips.stop))
         top, bottom = max(-work.rows, left - work.width) & -ROWS, min(0, right + work.width + ROWS)
         fronts = card.cupy.empty(count * len(strips) * 32 * (plan.width + ROWS + 1), self.dtype)
-        kernel = instance(family, self.dtype, plan.width, self.x.channels > 1, self.variant)
+        kernel = instance(family, self.dtype, plan.width, self.channels > 1, self.variant)
         for launch in range(path_plans.relay_launches(bottom - top, len(strips), plan.height)):
             if launch % LAUNCHES_BETWEEN_REPORTS == LAUNCHES_BETWEEN_REPORTS - 1:
                 card.cupy.cuda.get_current_stream().synchronize()  # A long queue would outlast Ctrl-C.

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpudtw._backends.cuda.formulas import DEFINED, FORMULAS
 from gpudtw._backends.cuda.source import instance
 from gpudtw._backends.protocol import WorkShape
 
@@ -40,8 +41,11 @@ class Shapes(NamedTuple):
     band_steps: int
 
 
-def shapes(dtype: np.dtype, multichannel: bool) -> Shapes:
+def shapes(dtype: np.dtype, multichannel: bool, variant: int = 0) -> Shapes:
     single = dtype.itemsize == 4
+    if variant & DEFINED:  # The walls of band.cu hold only where every move pays the gap.
+        widths = ((8,) if single else (4,)) if multichannel else (24, 32) if single else (8, 12)
+        return Shapes(widths, (), widths[0], 0)
     if multichannel:
         return Shapes((8, 16, 24) if single else (8,), (8, 16) if single else (8,), 8, 4)
     if single:
@@ -69,8 +73,9 @@ def candidates(
 class _Planner:
     def __init__(self, work: WorkShape, dtype: np.dtype, channels: int, multiprocessors: int, variant: int) -> None:
         self.work, self.dtype, self.multichannel, self.variant = work, dtype, channels > 1, variant
-        self.shapes, self.schedulers = shapes(dtype, channels > 1), SCHEDULERS * multiprocessors
+        self.shapes, self.schedulers = shapes(dtype, channels > 1, variant), SCHEDULERS * multiprocessors
         self.cell = (4.1 if dtype.itemsize == 4 else 11.5) * (1 + 0.8 * channels if channels > 1 else 1)
+        self.cell *= FORMULAS[variant].effort if variant & DEFINED else 1
         self.fitted = work.pairs * work.cells > WORTH_COMPILING and work.spread == 1
 
     def clocks(self, one_warp: float, warps: int) -> float:
@@ -85,7 +90,7 @@ class _Planner:
     def strips(self) -> Iterator[tuple[float, KernelPlan]]:
         work = self.work
         for width in self.shapes.strips:
-            if not self.fitted and width not in (8, 16, 24, 32):
+            if not self.fitted and width not in (4, 8, 16, 24, 32):
                 continue
             kernel = instance("strips", self.dtype, width, self.multichannel, work.banded, self.variant)
             for group in GROUPS:

@@ -5,16 +5,25 @@ from functools import cache
 
 import numpy as np
 
+from gpudtw._backends.cuda.formulas import DEFINED, FORMULAS, cell_source, variant_for
 from gpudtw._core.sources import PACKAGE
 from gpudtw.measures.cost import Cost
 
 FOLDER = PACKAGE / "kernels" if (PACKAGE / "kernels").is_dir() else PACKAGE.parent / "kernels"
 COMPILER_OPTIONS = ("--std=c++17",)
-ABSOLUTE, PENALISED = 1, 2  # as in kernels/cell.cuh
+ABSOLUTE, PENALISED, ROOTED = 1, 2, 4  # as in kernels/cell.cuh
 
 
-def variant_of(cost: Cost) -> int:
-    return ABSOLUTE * cost.absolute | PENALISED * (cost.penalty > 0)
+def variant_of(cost: Cost, planes: int = 1) -> int:
+    """For points of so many planes."""
+    if cost.traits.has_own_cell:
+        return variant_for(cost.formula_for_planes(planes))
+    root = (ROOTED if planes > 1 else ABSOLUTE) * cost.traits.roots_points
+    return ABSOLUTE * cost.absolute | PENALISED * (cost.penalty > 0) | root
+
+
+def channels_in(planes: int, variant: int) -> int:
+    return planes // len(FORMULAS[variant].planes) if variant & DEFINED else planes
 
 
 def instance(family: str, dtype: np.dtype, *parameters: int | bool) -> str:
@@ -24,7 +33,9 @@ def instance(family: str, dtype: np.dtype, *parameters: int | bool) -> str:
 
 
 def source_of(name: str) -> str:
-    return _joined(name.partition("<")[0])
+    family, last = name.partition("<")[0], name.rpartition(" ")[2].removesuffix(">")
+    variant = int(last) if last.isdecimal() else 0
+    return _joined(family) + (cell_source(variant) if variant in FORMULAS else "")
 
 
 @cache

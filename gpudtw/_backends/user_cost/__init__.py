@@ -15,17 +15,42 @@ from gpudtw._backends.user_cost import sweeping
 from gpudtw._backends.user_cost.cpu_sweep import function_sweep
 from gpudtw._backends.user_cost.cuda_sweep import CudaSweep
 from gpudtw._backends.user_cost.sweeping import Sweep, SweptAligner
-from gpudtw._core.arrays import Array
+from gpudtw._core.arrays import Array, namespace
 from gpudtw._core.batch import Batch, Pairing
+from gpudtw.measures.cost import Cost
+from gpudtw.measures.cost_function import CostFunction
 
 CPU_CELL_RATE = 4e8  # between that of arithmetic and that of trigonometry
 GPU_SLOWDOWN = 40  # against the tuned kernels
+
+
+def point_function(cost: Cost, channels: int) -> tuple[Any, int]:
+    """The function that the kernels call, and the channels that they give it."""
+    if cost.traits.has_own_cell:
+        return CostFunction.of(cost.measure.around(cost.point.python)), channels + 2  # type: ignore[union-attr]
+    return cost.point, channels
+
+
+def _as_plain_dtw(cost: Cost, x: Batch, y: Batch) -> tuple[Cost, Batch, Batch]:
+    if not cost.traits.has_own_cell:
+        return cost, x, y
+    return Cost(point_function(cost, x.channels)[0], cost.penalty), _with_positions(x), _with_positions(y)
+
+
+def _with_positions(batch: Batch) -> Batch:
+    xp, lengths = namespace(batch.values), batch.lengths
+    starts = np.cumsum(lengths) - lengths
+    steps = np.arange(lengths.sum()) - np.repeat(starts, lengths)
+    positions = np.stack([steps, np.repeat(lengths, lengths)], axis=1).astype(batch.values.dtype)
+    values = batch.values[xp.asarray(np.repeat(batch.starts, lengths) + steps)]
+    return Batch(xp.concatenate([values, xp.asarray(positions)], axis=1), starts, lengths, batch.radii)
 
 
 class _Swept:
     """Cutoffs go unused, so that a bad point cost is an error whatever the order of the pairs."""
 
     xp: Any
+    cost: Cost
 
     def sweep(self, x: Batch, y: Batch, work: WorkShape, tracing: bool = False) -> Sweep:
         raise NotImplementedError
@@ -54,7 +79,7 @@ class CpuFunctionBackend(_Swept, CpuBackend):
         return CPU_CELL_RATE * 2 / (channels + 1)
 
     def sweep(self, x: Batch, y: Batch, work: WorkShape, tracing: bool = False) -> Sweep:
-        return function_sweep(self.cost, x, y, work)
+        return function_sweep(*_as_plain_dtw(self.cost, x, y), work)
 
 
 class CudaFunctionBackend(_Swept, CudaBackend):
@@ -62,4 +87,5 @@ class CudaFunctionBackend(_Swept, CudaBackend):
         return self.card.cell_rate(dtype, channels) / GPU_SLOWDOWN
 
     def sweep(self, x: Batch, y: Batch, work: WorkShape, tracing: bool = False) -> Sweep:
-        return CudaSweep(self.card, self.cost, x, y, work, self.cell_rate(x.values.dtype, x.channels), tracing)
+        rate = self.cell_rate(x.values.dtype, x.channels)
+        return CudaSweep(self.card, *_as_plain_dtw(self.cost, x, y), work, rate, tracing)

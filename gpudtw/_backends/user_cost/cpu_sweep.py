@@ -53,7 +53,7 @@ def function_sweep(cost: Cost, x: Batch, y: Batch, work: WorkShape) -> CpuSweep:
         function.refuse(x.values[row], y.values[column])
 
     source = function.loop.address, frozen(np.empty((0, 0), dtype)), least_accepted(dtype)
-    return CpuSweep(x, y, work, cost.penalty_in(dtype), source, refuse, CELLS_BETWEEN_REPORTS * 2 / (x.channels + 1))
+    return CpuSweep(x, y, work, cost.parameter_in(dtype), source, refuse, CELLS_BETWEEN_REPORTS * 2 / (x.channels + 1))
 
 
 def matrix_sweep(matrix: np.ndarray, dtype: np.dtype, window: Window, cost: Cost) -> CpuSweep:
@@ -66,4 +66,4 @@ def matrix_sweep(matrix: np.ndarray, dtype: np.dtype, window: Window, cost: Cost
         raise ValueError(f"costs[{row}, {column}] is {matrix[row, column]}, but a point cost must be 0 or more.")
 
     source = 0, frozen(matrix), dtype.type(0)
-    return CpuSweep(x, y, work, cost.penalty_in(dtype), source, refuse, 8 * CELLS_BETWEEN_REPORTS)
+    return CpuSweep(x, y, work, cost.parameter_in(dtype), source, refuse, 8 * CELLS_BETWEEN_REPORTS)

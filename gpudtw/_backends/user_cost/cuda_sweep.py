@@ -36,7 +36,7 @@ class CudaSweep:
         self.xp, self.x, self.y, self.work, dtype = card.cupy, x, y, work, x.values.dtype
         self.function = compiled(cost.point, dtype, x.channels)
         self.kernel = _loaded(card, cost.point, dtype, x.channels)
-        self.terms = cost.penalty_in(dtype), least_accepted(dtype)
+        self.terms = cost.parameter_in(dtype), least_accepted(dtype)
         self.group = _group(work, min(BLOCK, TRACED_GROUP) if tracing else BLOCK, card.multiprocessors)
         self.side, self.max_cells = SPAN * self.group, rate * SECONDS_BETWEEN_REPORTS
         x_entries, y_entries = (self.xp.asarray(np.column_stack((b.starts, b.lengths, b.radii))) for b in (x, y))

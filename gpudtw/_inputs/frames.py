@@ -42,7 +42,8 @@ def _why_not_a_collection(value: Any) -> tuple[Any, ...] | None:
     if not is_frame(value) or 0 in value.shape:
         return None
     names = list(map(str, value.columns))
-    if any(hasattr(cell, "__len__") and not isinstance(cell, str | bytes) for cell in value[:1].to_numpy()[0, :16]):
+    first_row = value[:1].to_numpy()[0, :16]
+    if any(hasattr(cell, "__len__") and not isinstance(cell, str | bytes) for cell in first_row):
         return "has a sequence in each cell", plain
     naming, index = naming_of(names), value.index if is_pandas(value) else None
     if naming == "steps":
@@ -53,7 +54,8 @@ def _why_not_a_collection(value: Any) -> tuple[Any, ...] | None:
         index is not None
         and (index.inferred_type.startswith(("date", "time", "period")) or is_time_name(str(index.name)))
     )
-    if naming == "words" and any(map(is_id_name, names)):
+    has_text = any(isinstance(cell, str) and not is_time_name(own) for own, cell in zip(names, first_row, strict=False))
+    if (naming == "words" and any(map(is_id_name, names))) or (has_times and has_text):
         return "has a column of ids", plain
     if has_times or (naming == "words" and is_tall(*value.shape)):
         columns, recording = (', form="columns"', " for a series a column"), (', form="recording"', " for one series")

@@ -1,6 +1,7 @@
 """The files that commands read, and the flags that say how. What each holds is printed, so a misreading is seen."""
 
 import inspect
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -71,9 +72,8 @@ class Reader(FlagGroup):
 
     def _as_recording(self, path: Path, found: Dataset) -> Dataset:
         if len(found.X) > 1:
-            raise ValueError(
-                f"{path}: it holds {len(found.X)} series, not one. Pass --form recording if its rows are time steps."
-            )
+            advice = "" if found.channels else " Pass --form recording if its rows are time steps."
+            raise ValueError(f"{path}: it holds {len(found.X)} series, not one.{advice}")
         samples = found.X[0].reshape(len(found.X[0]), -1)
         if self.layout_of(path) is None:
             refuse_swapped(str(path), samples.shape)
@@ -87,19 +87,16 @@ class Reader(FlagGroup):
     def _read(self, files: dict[str, Path], one_series: bool = False) -> list[Dataset]:
         """A shared flag is for the files that it applies to. A lone column or an array has no use for --id."""
         shared = {name: self.given[name] for name in TABLE_FLAGS if name in self.given}
-        found, refusals = [], []
+        found, refusals = [], Counter[str]()
         for file, path in files.items():
             own = {name: self.given[f"{file}_{name}"] for name in TABLE_FLAGS if f"{file}_{name}" in self.given}
-            try:
-                found.append(read_as_requested(path, Request(**shared | own, one_series=one_series)))
-            except InapplicableError as refusal:
-                refusals.append(refusal)
-                try:
-                    found.append(read_as_requested(path, Request(**own, one_series=one_series)))
-                except ValueError:
-                    raise refusal from None
-                if len(refusals) == len(files) or len(found[-1].channels or []) > 1:
-                    raise refusals[0] from None
+            dataset, ignored = _read_with_what_applies(path, shared, own | {"one_series": one_series})
+            refusals.update(list(ignored))
+            is_bare = dataset.channels is None or (len(dataset.channels) == 1 and len(dataset.X) == 1)
+            for option, refusal in ignored.items():
+                if refusals[option] == len(files) or (option == "values" and not is_bare):
+                    raise refusal
+            found.append(dataset)
         return [_with_channels(one, found[0].channels) for one in found]
 
 
@@ -129,6 +126,21 @@ class CollectionReader(Reader):
         held = channels_and_labels(checked.channels, found.y) + _details(found)
         note(f"{path}: {len(checked)} series of length {span_of(checked.lengths)}, {held}")
         return replace(found, X=gpudtw.znormalize(X, layout="time_first") if self.given.get("normalize") else X)
+
+
+def _read_with_what_applies(
+    path: Path, shared: dict[str, Any], own: dict[str, Any]
+) -> tuple[Dataset, dict[str, InapplicableError]]:
+    """What the file holds, and the shared flags that it has no use for."""
+    ignored: dict[str, InapplicableError] = {}
+    while True:
+        options = {name: value for name, value in shared.items() if name not in ignored}
+        try:
+            return read_as_requested(path, Request(**options | own)), ignored
+        except ValueError as error:
+            if not isinstance(error, InapplicableError) or error.option not in options.keys() - own.keys():
+                raise next(iter(ignored.values()), error) from None
+            ignored[error.option] = error
 
 
 def labels_of(found: Dataset, path: Path) -> np.ndarray:

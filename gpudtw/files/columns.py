@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property, partial
+from itertools import pairwise
 from numbers import Real
 from typing import Any
 
@@ -10,6 +11,7 @@ import pandas as pd
 
 from gpudtw._inputs.column_names import (
     DATE_OR_TIME,
+    DATE_PARTS,
     INDEX_NAMES,
     LABEL_NAMES,
     Naming,
@@ -17,7 +19,7 @@ from gpudtw._inputs.column_names import (
     is_time_name,
     naming_of,
 )
-from gpudtw.files.request import LABEL_OPTIONS, Request
+from gpudtw.files.request import LABEL_OPTIONS, Request, UnclearError
 from gpudtw.files.table import LAST_CELLS, Table, find_columns
 from gpudtw.files.text import GAPS, is_word
 from gpudtw.files.times import Timeline, combine_times, read_times
@@ -37,12 +39,13 @@ class Columns:
         self._free = dict.fromkeys([*range(table.width), *[LAST_CELLS] * (LAST_CELLS in table.text)])
 
         keeps_file_order = request.time == "none" and "none" not in table.header
-        given_ids, given_times = self._given(request.id), self._given(None if keeps_file_order else request.time)
-        self.label = None if request.labels in LABEL_OPTIONS else self._given(request.labels)[0]
-        self.values = self._given(request.values)
+        given_ids, given_times = self._given("id"), [] if keeps_file_order else self._given("time")
+        self.label = None if request.labels in LABEL_OPTIONS else self._given("labels")[0]
+        self.values = self._given("values")
 
-        found_times = self._times()
-        self.times = given_times or ([] if keeps_file_order else found_times)
+        self.dates = self._of_kind("date")
+        self.found_times = found_times = self._times()
+        self.times = given_times or ([] if keeps_file_order else self._without_parts_of_dates(found_times))
         self.index = self._take([0] if request.labels == "index" or header[:1] == [""] else [])
         self.index += self._named(lambda name: bool(name) and name in INDEX_NAMES)
         found_ids = self._named(is_id_name)
@@ -78,11 +81,12 @@ class Columns:
     def timeline(self) -> Timeline | None:
         table = self.table
         parts = {
-            table.name(column).lower(): read_times(
-                table.cells(column), partial(table.place, column=column), table.decimal
-            )
+            table.name(column): read_times(table.cells(column), partial(table.place, column=column), table.decimal)
             for column in self.times
         }
+        dates = {name: part.ranks for name, part in parts.items() if part.values.dtype.kind == "M"}
+        if self.request.time is None and any(not np.array_equal(*pair) for pair in pairwise(dates.values())):
+            raise UnclearError("several columns hold dates", *({"time": name} for name in dates))
         return combine_times(parts) if len(parts) > 1 else next(iter(parts.values()), None)
 
     @property
@@ -104,8 +108,10 @@ class Columns:
             del self._free[column]
         return taken
 
-    def _given(self, wanted: Any) -> list[int]:
-        columns = [] if wanted is None else find_columns(list(map(self.table.name, range(self.table.width))), wanted)
+    def _given(self, option: str) -> list[int]:
+        if (wanted := getattr(self.request, option)) is None:
+            return []
+        columns = find_columns(list(map(self.table.name, range(self.table.width))), wanted, option)
         if self._take(columns) != columns:
             raise ValueError("the options name a column twice")
         return columns
@@ -117,9 +123,15 @@ class Columns:
         return self._take([column for column, own in self._kinds.items() if own == kind])
 
     def _times(self) -> list[int]:
-        times = self._of_kind("date") + self._named(lambda name: name != "t" and is_time_name(name))
+        times = self.dates + self._named(lambda name: name != "t" and is_time_name(name))
         # Beside another column of times, t is a temperature, and after r and s it is just a letter.
         return sorted(times) if times or {"r", "s"} <= set(self._header) else self._named("t".__eq__)
+
+    def _without_parts_of_dates(self, times: list[int]) -> list[int]:
+        """Beside a column of dates, one of months or weekdays adds nothing."""
+        if not any(not _is_clock(self.table.cells(column)) for column in self.dates):
+            return times
+        return [column for column in times if column in self.dates or self._header[column] not in DATE_PARTS]
 
     def _left_over(self) -> list[int]:
         values = [column for column in self._free if column != LAST_CELLS]
@@ -132,7 +144,7 @@ class Columns:
     def _counts_rows(self, values: list[int]) -> bool:
         """Whether the first column is pandas' default index, and the samples do not simply count up too."""
         table = self.table
-        counts_up = len(table) > 2 and np.array_equal(table.column(0), np.arange(len(table)))
+        counts_up = len(table) > 2 and 0 not in table.text and np.array_equal(table.column(0), np.arange(len(table)))
         is_a_step = bool(table.header) and naming_of(list(map(table.name, values))) == "steps"
         return counts_up and not is_a_step and not np.all(np.diff(table.column(values[-1])[:100]) == 1)
 
@@ -142,9 +154,13 @@ class Columns:
         values = [column for column in named if self._kinds.get(column, "number") == "number"][-1:]
         values = values or self.text[-1:] or [self.table.width - 1]
         self.table.numbers(values)  # If they are text after all, this names the first such cell.
-        for role in self.index, self.ids, self.times, self.flags, self.labels, self.outcomes:
+        for role in self.index, self.ids, self.times, self.found_times, self.flags, self.labels, self.outcomes:
             role[:] = [column for column in role if column not in values]
         return values
+
+
+def _is_clock(cells: pd.Categorical) -> bool:
+    return cells.categories.inferred_type in ("time", "timedelta64") or ":" in str(cells.categories[0])[:3]
 
 
 def _kind_of(cells: pd.Categorical) -> str:
@@ -152,6 +168,8 @@ def _kind_of(cells: pd.Categorical) -> str:
         return "date"
     sample = cells[np.flatnonzero(cells.codes >= 0)[:SAMPLE_ROWS]]
     words = [str(cell) for cell in sample if str(cell) not in GAPS]
+    if not all(map(is_word, words)):  # Among numbers, a dash stands for a missing one and is no text.
+        words = [word for word in words if any(map(str.isalnum, word))]
     if 2 * sum(bool(DATE_OR_TIME.match(word)) for word in words) > len(words):
         return "date"
     is_text = 2 * sum(map(is_word, words)) > len(words) and not all(isinstance(cell, Real) for cell in sample)

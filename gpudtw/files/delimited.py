@@ -30,7 +30,7 @@ _TOTAL = re.compile(r"grand total|total|sum", re.IGNORECASE)
 
 
 def read_delimited(path: Path, request: Request) -> Table:
-    layout = read_format(path, request.header)
+    layout = read_format(path, request)
     table = Table(layout.header, [], {}, path, layout.decimal, layout.first_line)
     as_text, pieces, rows = _text_columns(layout, request), defaultdict(list), 0
     for frame in _whole_file(path, layout, as_text) or _runs_of_lines(path, layout, as_text, table):

@@ -110,13 +110,15 @@ def _separates(columns: Columns, ids: list[int]) -> bool:
 
 
 def _id_offers(columns: Columns) -> list[Offer]:
-    """The smallest sets of columns that could name the series. Columns of numbers are tried only if times repeat."""
+    """The smallest sets of columns that could name the series. Numbers are tried if times repeat or are absent."""
     table, timeline = columns.table, columns.timeline
     candidates = columns.ids + columns.text
     if columns.times_repeat:
         numbers = columns.values[:MOST_CHANNELS] if len(columns.values) > 1 else []
-        candidates += columns.index + columns.labels + [j for j in numbers if is_whole(table.column(j))]
-    elif timeline is not None:
+        candidates += columns.index + columns.labels + [j for j in numbers if _may_name_series(table, j)]
+    elif timeline is None:
+        candidates += [j for j in columns.values[:-1][:1] if table.header and _may_name_series(table, j)]
+    else:
         candidates = [
             j for j in candidates if table.cells(j).categories[1:].size and (np.diff(columns.groups([j])) >= 0).all()
         ]
@@ -126,6 +128,10 @@ def _id_offers(columns: Columns) -> list[Offer]:
             time = {"time": columns.names(columns.times)} if columns.times else {"form": "long"}
             return [{"id": columns.names(min(sets, key=lambda ids: columns.groups(ids).max()))} | time]
     return []
+
+
+def _may_name_series(table: Table, column: int) -> bool:
+    return column in table.text or (is_whole(numbers := table.column(column)) and np.ptp(numbers) > 0)
 
 
 def _refuse_unnamed_times(columns: Columns) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gpudtw._inputs.column_names import is_time_name, naming_of
+from gpudtw._inputs.column_names import is_id_name, is_time_name, naming_of
 from gpudtw.files.dataset import Dataset
 from gpudtw.files.forms import read_table
 from gpudtw.files.request import Request
@@ -28,7 +28,7 @@ def read_frame(source: Any, request: Request) -> Dataset:
     request.allow_only("form", "id", "time", "values", "labels", "align_times", source="a frame or a dict")
     if type(source).__name__.endswith("GroupBy"):
         return _read_frames({key: _as_pandas(part) for key, part in source}, request)
-    if isinstance(source, Mapping) and request.id is None and not any(is_time_name(str(key)) for key in source):
+    if isinstance(source, Mapping) and not _holds_columns(source, request):
         if not source:
             raise ValueError("it holds no series")
         if all(hasattr(value, "columns") for value in source.values()):
@@ -39,17 +39,36 @@ def read_frame(source: Any, request: Request) -> Dataset:
     frame = _as_pandas(source)
     if frame.empty:
         raise ValueError("it holds no series")
-    nested = [name for name, cell in frame.iloc[0].items() if pd.api.types.is_list_like(cell)]
-    if nested:
+    nested = [name for name, column in frame.items() if column.dtype == object and _holds_sequences(column)]
+    names = list(map(str, frame.columns))
+    if nested and (request.values is None or frame.columns[find_columns(names, request.values)].isin(nested).any()):
         return _read_nested(frame, nested, request)
+    frame = frame.drop(columns=nested) if nested else frame
     is_long = frame.index.nlevels > 1 and naming_of(list(map(str, frame.columns))) != "steps"
     if is_long and request.form in ("auto", "long") and request.id is request.time is None:
         levels = [name or f"level_{level}" for level, name in enumerate(frame.index.names)]
         if not all(map(is_time_name, map(str, levels))):
-            times = [name for name in levels if is_time_name(str(name))] or levels[-1:]
+            kinds = (level.inferred_type for level in frame.index.levels)
+            dates = [name for name, kind in zip(levels, kinds, strict=True) if kind.startswith(("date", "period"))]
+            times = [name for name in levels if is_time_name(str(name))] or dates[-1:] or levels[-1:]
             request = replace(request, id=[name for name in levels if name not in times], time=times)
         frame = frame.rename_axis(levels)
     return read_table(_as_table(frame), request)
+
+
+def _holds_columns(source: Mapping[Any, Any], request: Request) -> bool:
+    """A dict is a table if one key holds times. Under "day" or "T", numbers that waver are just another series."""
+    times = [cells for key, cells in source.items() if is_time_name(str(key))]
+    if request.id is not None or (request.time is not None and not any(hasattr(v, "columns") for v in source.values())):
+        return True
+    if not times or len({np.shape(cells) for cells in source.values()}) > 1 or np.ndim(times[0]) != 1:
+        return False
+    has_ids = any(is_id_name(str(key)) or pd.Index(cells).dtype.kind not in "fiu" for key, cells in source.items())
+    return has_ids or any(pd.Index(cells).is_monotonic_increasing for cells in times)
+
+
+def _holds_sequences(column: pd.Series) -> bool:
+    return any(map(pd.api.types.is_list_like, column.dropna().iloc[:1]))
 
 
 def _as_pandas(source: Any) -> pd.DataFrame:
@@ -73,8 +92,9 @@ def _as_table(frame: pd.DataFrame) -> Table:
     numbers, text = np.full((len(columns), len(frame)), np.nan), {}
     for position, column in enumerate(columns):
         kind = column.dtype.kind
-        if kind == "f" or (kind in "iu" and max(column.max(), -float(column.min())) < 2**53):
-            numbers[position] = column.to_numpy(np.float64, na_value=np.nan)
+        floats = column.to_numpy(np.float64, na_value=np.nan) if kind in "fiu" else None
+        if kind == "f" or (floats is not None and not (np.abs(floats) >= 2**53).any()):
+            numbers[position] = floats
         else:
             codes, distinct = pd.factorize(column)
             text[position] = pd.Categorical.from_codes(codes, pd.Index(list(distinct)) if kind == "O" else distinct)
@@ -89,36 +109,61 @@ def _read_frames(frames: dict[Any, pd.DataFrame], request: Request) -> Dataset:
         if frame.empty or set(frame.columns) != set(first.columns):
             raise ValueError(f"the frame {quoted(key)} is empty, or has other columns than the first")
     stacked = pd.concat(frames.values())
-    stacked["series number"] = np.repeat(np.arange(len(frames)), list(map(len, frames.values())))
-    found = read_table(_as_table(stacked), replace(request, form="long", id="series number"))
+    stacked["series key"] = _key_of_each_row(frames)
+    found = read_table(_as_table(stacked), replace(request, form="long", id="series key"))
     return replace(found, ids=_ids(frames))
 
 
 def _read_series(series: dict[Any, Any], request: Request) -> Dataset:
     """The index of a pandas Series holds its times."""
-    arrays = [np.asarray(values) for values in series.values()]
+    arrays = list(map(_as_samples, series, series.values()))
     for key, array in zip(series, arrays, strict=True):
         if array.ndim not in (1, 2) or array.size == 0 or array.shape[1:] != arrays[0].shape[1:]:
             raise ValueError(f"the series {quoted(key)} has shape {array.shape}, and the first has {arrays[0].shape}")
     stacked = pd.DataFrame(np.concatenate(arrays)).rename(columns=str)
     request = replace(request, form="long", id="id", values=list(stacked.columns), labels="none")
-    stacked["id"] = np.repeat(np.arange(len(arrays)), list(map(len, arrays)))
+    stacked["id"] = _key_of_each_row(series)
     indexes = [values.index for values in series.values() if isinstance(values, pd.Series | pd.DataFrame)]
-    if len(indexes) == len(arrays) and not all(index.equals(pd.RangeIndex(len(index))) for index in indexes):
+    # Unnamed integers out of order are what sorting a frame leaves behind.
+    are_leftovers = any(i.name is None and i.dtype.kind == "i" and not i.is_monotonic_increasing for i in indexes)
+    count_rows = all(index.equals(pd.RangeIndex(len(index))) for index in indexes)
+    if len(indexes) == len(arrays) and not (count_rows or are_leftovers):
         stacked["time"] = indexes[0].append(indexes[1:])
     return read_table(_as_table(stacked), request)
 
 
+def _as_samples(key: Any, values: Any) -> np.ndarray:
+    try:
+        if np.ma.isMaskedArray(values):
+            return np.ma.filled(values.astype(np.float64), np.nan)
+        array = np.asarray(values)
+        return (array if array.dtype.kind in "fiub" else np.where(pd.isna(array), np.nan, array)).astype(np.float64)
+    except (TypeError, ValueError):
+        raise ValueError(f"the series {quoted(key)} is not an array of numbers") from None
+
+
+def _key_of_each_row(series: Mapping[Any, Any]) -> np.ndarray:
+    """Keys serve as ids, so that errors name them."""
+    keys = np.fromiter(series, object)
+    return np.repeat(np.arange(len(keys)) if pd.isna(keys).any() else keys, list(map(len, series.values())))
+
+
 def _read_nested(frame: pd.DataFrame, nested: list[Any], request: Request) -> Dataset:
-    """Each row is a series, with a channel in each cell that holds a sequence."""
+    """Each row is a series, with a channel in each cell that holds a sequence. One such cell may hold the times."""
     names = list(map(str, nested))
-    channels = nested if request.values is None else [nested[j] for j in find_columns(names, request.values)]
+    times = [name for name in nested if is_time_name(str(name)) and str(name).lower() != "t" and len(nested) > 1]
+    times = times if request.time is None else [nested[j] for j in find_columns(names, request.time, "time")]
+    channels = [name for name in nested if name not in times]
+    channels = channels if request.values is None else [nested[j] for j in find_columns(names, request.values)]
     rows = frame[channels].itertuples(index=False, name=None)
     series = [row[0] if len(row) == 1 else pd.DataFrame(dict(enumerate(map(pd.Series, row)))) for row in rows]
+    if times:
+        steps = (pd.Index(list(cells), name="time") for cells in frame[times[0]])
+        series = [pd.DataFrame(np.asarray(own), index) for own, index in zip(series, steps, strict=True)]
     found = _read_series(dict(enumerate(series)), Request(align_times=request.align_times))
     # The other columns name and label the rows as they do beside any samples.
     others = _as_table(frame.drop(columns=nested).assign(samples=0.5))
-    about_rows = read_table(others, replace(request, form="rows", values="samples", align_times=False))
+    about_rows = read_table(others, replace(request, form="rows", time=None, values="samples", align_times=False))
     return replace(found, y=about_rows.y, ids=about_rows.ids, channels=list(map(str, channels)))
 
 

@@ -1,11 +1,19 @@
 """Which of a table's first lines are a title, which is the header, and where the data starts."""
 
 import re
+from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
 
-from gpudtw._inputs.column_names import DATE_OR_TIME, INDEX_NAMES, LABEL_NAMES, is_id_name, is_time_name, is_year
+from gpudtw._inputs.column_names import (
+    DATE_OR_TIME,
+    INDEX_NAMES,
+    LABEL_NAMES,
+    is_compact_date,
+    is_id_name,
+    is_time_name,
+)
 from gpudtw.files.request import UnclearError
 from gpudtw.files.text import is_word, quoted, to_number
 
@@ -26,6 +34,8 @@ def split_header(rows: list[Row], comments: set[int], has_header: bool | str) ->
     if has_header is False:
         return [], uncommented[0][0], uncommented
     above = [row for row in rows if row[0] < body[0][0]]
+    if above and _omits_row_names(above[-1][1], [cells for _, cells in body]):
+        return ["", *above[-1][1]], above[-1][0] + 1, body
     header = _above_units([cells for _, cells in above if _names_columns(cells, body)])
     if len(body) > 1 and (not header if has_header is True else _is_header(body, bool(header))):
         return body[0][1], body[0][0] + 1, body[1:]
@@ -82,6 +92,15 @@ def _names_columns(cells: list[str], body: list[Row]) -> bool:
     return len(cells) == 2 and _is_known(cells[0])
 
 
+def _omits_row_names(cells: list[str], below: list[list[str]]) -> bool:
+    """R's write.table names the rows, and leaves their column out of the header."""
+    if _tally(cells)[0] or any(len(row) != len(cells) + 1 for row in below) or len(below) < 2:
+        return False
+    names = [row[0] for row in below]
+    are_words = len(cells) > 1 and len(set(names)) == len(names) and all(map(is_word, names))
+    return (are_words and cells[0].lower() not in LABEL_NAMES) or names == [str(n + 1) for n in range(len(names))]
+
+
 def _above_units(candidates: list[list[str]]) -> list[str]:
     """The header is the last candidate, unless that is a row of units below known names."""
     if len(candidates) > 1 and len(candidates[-2]) == len(candidates[-1]):
@@ -96,7 +115,8 @@ def _is_header(body: list[Row], has_names_above: bool) -> bool:
     (line, cells), below = body[0], [row for _, row in body[1:]]
     steps = [cell for cell in cells if cell and not is_word(cell)]
     start = next((n for n in (0, 1) if steps and all(s == str(i) for i, s in enumerate(steps, n))), None)
-    are_years = len(steps) > 1 and all(map(is_year, steps)) and spacing_of(steps) in (None, 1, 5, 10)
+    are_years = len(steps) > 1 and all(map(is_compact_date, steps))
+    are_years &= len(steps) > 1 and (len(steps[0]) > 4 or spacing_of(steps) in (None, 1, 5, 10))
     if has_names_above and (start is None or len(steps) < 10):
         return False
     names = _known_names(cells, below)
@@ -105,17 +125,32 @@ def _is_header(body: list[Row], has_names_above: bool) -> bool:
         verdict = True if any(names.values()) or start is not None or are_years else None
     elif len(cells) < max(map(len, below)):
         verdict = False
-    elif are_years and steps == sorted(set(steps)) and not any(map(is_year, numbers)):
+    elif are_years and steps == sorted(set(steps)) and not any(map(is_compact_date, numbers)):
         verdict = True
     elif start is None:
         is_axis = spacing_of(steps) and (are_years or len(steps) >= 8)
         verdict = None if is_axis and not any(spacing_of(row[-len(steps) :]) for row in below) else False
     else:
         verdict = _is_numbering(cells, len(steps), start, below, [bool(INTEGER.fullmatch(cell)) for cell in numbers])
+    if verdict is False and _alone_counts_up(cells, below, numbers, are_years):
+        verdict = None
     if verdict is None:
         problem = f"line {line}: {quoted(','.join(cells))} could be a header or values"
         raise UnclearError(problem, {"header": True}, {"header": False})
     return verdict
+
+
+def _alone_counts_up(cells: list[str], below: list[list[str]], numbers: list[str], are_years: bool) -> bool:
+    """Whether a name and rising whole numbers, as in "sku,0,15,30", stand above rows that are unlike them."""
+
+    def rises(row: list[str]) -> bool:
+        steps = row[1:EDGE]
+        return all(map(INTEGER.fullmatch, steps)) and all(int(a) < int(b) for a, b in pairwise(steps))
+
+    if len(cells) < 4 - are_years or len(cells) < max(map(len, below)) or not is_word(cells[0]) or not rises(cells):
+        return False
+    is_unlike = are_years or not all(map(INTEGER.fullmatch, numbers)) or (len(below) > 3 and not any(map(rises, below)))
+    return is_unlike and all(row[0] != cells[0] for row in below)
 
 
 def _known_names(cells: list[str], below: list[list[str]]) -> dict[str, bool]:

@@ -114,8 +114,10 @@ def read_as_requested(source: Source, request: Request) -> Dataset:
         raise ValueError(f"{source}: this is not a whole gzip file") from None
     except ValueError as error:
         name = source if isinstance(source, Path) else f"The {type(source).__name__}"
-        kind = InapplicableError if isinstance(error, InapplicableError) else ValueError
-        raise kind(joined(f"{name}: ", error_text(error))) from None
+        message = joined(f"{name}: ", error_text(error))
+        if isinstance(error, InapplicableError):
+            raise InapplicableError(message, error.option) from None
+        raise ValueError(message) from None
 
 
 def _read(source: Any, request: Request) -> Dataset:

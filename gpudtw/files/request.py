@@ -23,6 +23,10 @@ class UnclearError(ValueError):
 class InapplicableError(ValueError):
     """An option has nothing to act on in this source."""
 
+    def __init__(self, problem: str, option: str) -> None:
+        super().__init__(problem)
+        self.option = option
+
 
 @dataclass(frozen=True)
 class Request:
@@ -40,6 +44,8 @@ class Request:
             if getattr(self, name) not in choices:
                 listed = ", ".join(map(str, choices))
                 raise ValueError(about(name, f"must be one of {listed}, not {getattr(self, name)!r}"))
+        if self.labels is None:
+            raise ValueError(about("labels", f"must name a column or be one of {', '.join(LABEL_OPTIONS)}, not None"))
         if self.id is not None and self.form in ("columns", "recording"):
             raise ValueError(about("id", f"does not apply to the form '{self.form}'"))
         if self.time is not None and self.form == "rows":
@@ -51,7 +57,7 @@ class Request:
             if option.name == "labels" and "labels" not in names and value in ("first", "last", "none"):
                 continue
             if option.name not in (*names, "one_series") and value != option.default:
-                raise InapplicableError(about(option.name, f"cannot be {value!r} for {source}"))
+                raise InapplicableError(about(option.name, f"cannot be {value!r} for {source}"), option.name)
 
 
 def spelled(offer: Offer) -> Message:

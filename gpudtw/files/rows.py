@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 
-from gpudtw._inputs.column_names import DATE_OR_TIME, is_year, naming_of, stem_of
+from gpudtw._inputs.column_names import DATE_OR_TIME, is_compact_date, naming_of, stem_of
 from gpudtw.files.columns import Columns
 from gpudtw.files.dataset import Dataset, SeriesArrays, row_ends, split_series
 from gpudtw.files.request import UnclearError
@@ -120,6 +120,6 @@ def _in_order_of_time(table: Table, values: list[int]) -> tuple[list[int], np.nd
         ranks, times = read_times(names, str, table.decimal)
     except ValueError:  # The order of the columns then stands.
         return values, np.array(names)
-    if len(times) == len(names) and (times.dtype.kind == "M" or all(map(is_year, names))):
+    if len(times) == len(names) and (times.dtype.kind == "M" or all(map(is_compact_date, names))):
         return [values[position] for position in np.argsort(ranks)], times
     return values, times[ranks]

@@ -10,11 +10,10 @@ from gpudtw._core.messages import about, joined, keyword
 from gpudtw._inputs.results import require_room
 from gpudtw.files.columns import Columns
 from gpudtw.files.dataset import Dataset, as_text, split_series, stack_if_equal, text_array, without_padding
+from gpudtw.files.doubts import refuse_doubtful_sorting, refuse_dropped_measurements
 from gpudtw.files.request import InapplicableError, UnclearError
 from gpudtw.files.text import quoted
 from gpudtw.files.times import Timeline
-
-_CYCLES = {"quarter": 4, "month": 12, "week": 53, "hour": 24}
 
 
 def read_steps(columns: Columns, form: str) -> Dataset:
@@ -31,8 +30,9 @@ def read_steps(columns: Columns, form: str) -> Dataset:
         codes = table.cells(column).codes
         return bool((codes == codes[firsts][groups]).all())
 
-    _refuse_wrapping_times(columns, groups)
+    refuse_doubtful_sorting(columns, groups)
     label, values = _label_and_values(columns, form, is_constant)
+    refuse_dropped_measurements(columns, groups, values, used=[*ids, label])
     channels, samples = list(map(table.name, values)), table.matrix(values)
     if form != "long" and columns.timeline is None and table.empty_rows:
         samples = np.insert(samples, list(table.empty_rows.values()), np.nan, axis=0)
@@ -58,7 +58,7 @@ def collect_steps(
 ) -> Dataset:
     """Gather (rows, channels) samples into a series for each group, in order of time."""
     if align and timeline is None:
-        raise InapplicableError(about("align_times", "needs times, and none were found"))
+        raise InapplicableError(about("align_times", "needs times, and none were found"), "align_times")
     lengths = np.bincount(groups)
     keys = groups * len(timeline.values) + timeline.ranks if timeline else groups
     is_sorted = (keys[1:] > keys[:-1] if timeline else keys[1:] >= keys[:-1]).all()
@@ -86,19 +86,6 @@ def collect_steps(
     starts = np.append(0, ends[:-1])
     times = timeline and list(split_series(timeline.values[timeline.ranks[order]], starts, lengths))
     return Dataset(split_series(steps, starts, lengths), times=times)
-
-
-def _refuse_wrapping_times(columns: Columns, groups: np.ndarray) -> None:
-    """Sorting by a time of day or a month would break a series that runs past midnight or December."""
-    if columns.request.time is not None or len(columns.times) != 1 or (timeline := columns.timeline) is None:
-        return
-    name, last = columns.names(columns.times), timeline.values[-1]
-    is_clock = timeline.values.dtype.kind == "m" and last < np.timedelta64(1, "D")
-    if is_clock or (timeline.values.dtype.kind == "i" and last <= _CYCLES.get(name.lower(), -np.inf)):
-        order = np.argsort(groups, kind="stable")
-        if ((np.diff(timeline.ranks[order]) < 0) & (np.diff(groups[order]) == 0)).any():
-            problem = f"the column {quoted(name)} steps back, so it either starts again or needs sorting"
-            raise UnclearError(problem, {"time": "none"}, {"time": name})
 
 
 def _label_and_values(columns: Columns, form: str, is_constant: Callable[[int], bool]) -> tuple[int | None, list[int]]:

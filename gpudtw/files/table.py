@@ -115,7 +115,7 @@ class Table:
         return np.array([*values, np.nan], np.float64)
 
 
-def find_columns(names: list[str], wanted: Any) -> list[int]:
+def find_columns(names: list[str], wanted: Any, option: str = "values") -> list[int]:
     """The positions of a name, a list of names or a slice of them. Commands write the last two as A,B and A:B."""
     if isinstance(wanted, slice):
         first = 0 if wanted.start is None else find_columns(names, wanted.start)[0]
@@ -124,7 +124,7 @@ def find_columns(names: list[str], wanted: Any) -> list[int]:
             raise ValueError(f"a range of columns goes forwards, without a step; got {quoted(wanted)}")
         return list(range(first, last + 1))
     if pd.api.types.is_list_like(wanted) and len(wanted):
-        return [column for name in wanted for column in find_columns(names, name)]
+        return [column for name in wanted for column in find_columns(names, name, option)]
     name = str(wanted).strip()
     if names.count(name) > 1:
         raise ValueError(f"several columns are named {quoted(name)}")
@@ -134,6 +134,6 @@ def find_columns(names: list[str], wanted: Any) -> list[int]:
         if {name[:colon], name[colon + 1 :]} <= {*names, ""}:
             return find_columns(names, slice(name[:colon] or None, name[colon + 1 :] or None))
     if len(parts := split_cells(name, ",")) > 1:
-        return find_columns(names, parts)
+        return find_columns(names, parts, option)
     known = ", ".join(map(quoted, names[:12])) + ", ..." * (len(names) > 12)
-    raise InapplicableError(f"there is no column {quoted(name)}; the columns are {known}")
+    raise InapplicableError(f"there is no column {quoted(name)}; the columns are {known}", option)

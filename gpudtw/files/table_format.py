@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gpudtw.files.header import INTEGER, Row, ends_of, spacing_of, split_header
+from gpudtw.files.request import LABEL_OPTIONS, Request
 from gpudtw.files.text import is_word, open_file, quoted, split_cells, to_number
 
 COMMENT = "# "
 
 _DECIMAL_COMMA = re.compile(r"[-+\N{MINUS SIGN}]?\d*,\d+([eE][-+]?\d+)?")
 _THOUSANDS_COMMA = re.compile(r"[-+\N{MINUS SIGN}]?[1-9]\d{0,2},\d{3}")
+_THOUSANDS_POINT = re.compile(r"[-+\N{MINUS SIGN}]?[1-9]\d{0,2}\.\d{3}")
 _OPEN_QUOTE = re.compile(r'(^|[,;|\s])"[^"]*$')
 
 
@@ -33,12 +35,16 @@ class TableFormat:
         return self.names_all_columns and len(split_cells(line, self.delimiter)) < len(self.header)
 
 
-def read_format(path: Path, has_header: bool | str) -> TableFormat:
+def read_format(path: Path, request: Request) -> TableFormat:
     lines = _first_lines(path)
     delimiter = _delimiter([line[:2000] for _, line in lines[len(lines) // 2 :]])
     split = [(number, _row_cells(line.removeprefix(COMMENT), delimiter)) for number, line in lines]
     rows = [(number, cells) for number, cells in split if cells]
     comments = {number for number, line in lines if line.startswith(COMMENT)}
+    # An option that names a cell of the first row shows that it is the header.
+    named = [name for name in (request.id, request.time, request.labels) if isinstance(name, str) and is_word(name)]
+    is_named = any(name not in LABEL_OPTIONS and name in cells for name in named for _, cells in rows[:1])
+    has_header = is_named or "auto" if request.header == "auto" else request.header
     header, first_line, body = split_header(rows, comments, has_header)
     if dict(lines)[body[0][0]].count('"') % 2:  # A cell of several lines would leave its start as a title.
         for number, line in lines:
@@ -106,9 +112,18 @@ def _decimal_mark(body: list[Row], delimiter: str | None) -> str:
     with_commas = [(n, cells) for n, cells in body if "," in "".join(cells)]
     commas = [(n, cell) for n, cells in with_commas for cell in cells if _DECIMAL_COMMA.fullmatch(cell)]
     if commas and delimiter != ";" and all(_THOUSANDS_COMMA.fullmatch(cell) for _, cell in commas):
-        line, cell = commas[0]
-        raise ValueError(
-            f"line {line}: the comma in {quoted(cell)} could mark decimals or thousands; "
-            "save the numbers with decimal points and no thousands marks"
-        )
+        raise _unclear_mark("comma", *commas[0])
+    if delimiter == ";" and not commas:  # Semicolons come from places where 1.500 beside 950 is fifteen hundred.
+        samples = [(n, cell) for n, cells in body for cell in ends_of(cells[1:]) if to_number(cell) is not None]
+        points = [(n, cell) for n, cell in samples if "." in cell]
+        has_hundreds = any(len(cell) == 3 and cell.isdecimal() for _, cell in samples)
+        if points and has_hundreds and all(_THOUSANDS_POINT.fullmatch(cell) for _, cell in points):
+            raise _unclear_mark("point", *points[0])
     return "," if commas else "."
+
+
+def _unclear_mark(mark: str, line: int, cell: str) -> ValueError:
+    return ValueError(
+        f"line {line}: the {mark} in {quoted(cell)} could mark decimals or thousands; "
+        "save the numbers with decimal points, commas between them and no thousands marks"
+    )

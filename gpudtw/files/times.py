@@ -1,5 +1,6 @@
 """Times as people write them, put in order."""
 
+import re
 import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -7,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from gpudtw._inputs.column_names import CALENDAR_NAMES, DATE_OR_TIME, MONTH
+from gpudtw._inputs.column_names import CALENDAR_NAMES, DATE_OR_TIME, MONTH, PARTIAL_DATE
 from gpudtw.files.dataset import integers_if_whole, text_array
+from gpudtw.files.request import UnclearError
 from gpudtw.files.text import quoted, to_number
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -41,7 +43,9 @@ def read_times(column: Any, place: Callable[[int], str], decimal: str = ".") -> 
 
 def combine_times(parts: dict[str, Timeline]) -> Timeline:
     """One timeline from columns such as year and month, or date and time."""
-    names = sorted(parts, key=lambda name: (*CALENDAR_NAMES, name).index(name))
+    parts = {name.lower(): part for name, part in parts.items()}
+    # A whole date outranks any part of one.
+    names = sorted(parts, key=lambda name: (parts[name].values.dtype.kind != "M", (*CALENDAR_NAMES, name).index(name)))
     ranks = parts[names[0]].ranks
     for name in names[1:]:
         _, first, ranks = np.unique(ranks * np.int64(len(parts[name].values)) + parts[name].ranks, True, True)
@@ -80,18 +84,41 @@ def _readings(names: pd.Index, decimal: str) -> list[np.ndarray]:
         return [integers_if_whole(np.array(months, np.float64))]
     if 2 * sum(to_number(name, decimal) is not None for name in sample) > len(sample):
         return [pd.to_numeric(names.str.replace(decimal, "."), errors="coerce").to_numpy()]
-    if mostly(r"\d+:\d\d"):
-        spans = pd.to_timedelta(names.str.replace(r"^(\d+:\d\d)$", r"\1:00", regex=True), errors="coerce")
+    if mostly(PARTIAL_DATE.pattern):
+        problem = f"dates such as {quoted(names[0])} have no whole year to sort them by; write them as 2024-01-31"
+        raise UnclearError(problem, {"time": "none"})
+    if (numbered := re.fullmatch(r"([^\W\d]+ ?)\d+", names[0])) and names.str.startswith(numbered[1]).all():  # Q4, d_1
+        return _readings(names.str.removeprefix(numbered[1]), decimal)
+    if mostly(r"\d{4}-?W\d\d$"):
+        return [pd.to_datetime(names.str.replace("-", "") + "1", format="%GW%V%u", errors="coerce").to_numpy()]
+    if mostly(r"(\d+ days )?\d+:\d\d"):
+        # Two fields are hours and minutes, unless a fraction shows that they are minutes and seconds.
+        short = r"00:\1" if names.str.match(r"\d+:\d\d\.").any() else r"\1:00"
+        spans = pd.to_timedelta(names.str.replace(r"^(\d+:\d\d(\.\d+)?)$", short, regex=True), errors="coerce")
         return [(_time_of_day(names) if names.str.contains("[AP]M", case=False).any() else spans).to_numpy()]
     if not mostly(_DAY_AND_MONTH):
-        periods = names.str.replace(r"^(\d{4})[ -]?(?=Q)", r"\1", regex=True)
+        periods = names.str.replace(r"^(Q\d)[ -](\d{4})$", r"\2\1", regex=True)
+        periods = periods.str.replace(r"^(\d{4})[ -]?(?=Q)", r"\1", regex=True)
         return [_dates(periods.str.replace(r"^(\d{4})[ -]?M", r"\1-", regex=True), day_first=False)]
     first, second = (part.astype(float) for _, part in names.str.extract(_DAY_AND_MONTH).items())
     orders = [day_first for day_first, month in ((False, first), (True, second)) if not month.max() > 12]
     if not orders:  # Those of the rarer order are at fault.
         day_first = (first > 12).sum() > (second > 12).sum()
         return [np.where((second if day_first else first) > 12, np.datetime64("NaT"), _dates(names, day_first))]
-    return [_dates(names, day_first) for day_first in (orders[:1] if first.equals(second) else orders)]
+    readings = [_dates(names, day_first) for day_first in (orders[:1] if first.equals(second) else orders)]
+    return readings + _year_first(names, readings[0])
+
+
+def _year_first(names: pd.Index, usual: np.ndarray) -> list[np.ndarray]:
+    """Dates such as 23/12/31 may start with the year, if that brings them closer and leaves them no less in order."""
+    days = names.str.extract(r"^(\d\d[-/.]\d\d[-/.]\d\d)\b")[0].str.replace(r"\D", "-", regex=True)
+    dates = pd.to_datetime(days, format="%y-%m-%d", errors="coerce").to_numpy() + (usual - usual.astype("M8[D]"))
+
+    def turns(times: np.ndarray) -> int:
+        return min((times[1:] < times[:-1]).sum(), (times[1:] > times[:-1]).sum())
+
+    fits = not np.isnat(dates).any() and np.ptp(dates) < np.ptp(usual) and turns(dates) <= turns(usual)
+    return [dates] if fits else []
 
 
 def _time_of_day(names: pd.Index) -> pd.TimedeltaIndex:

@@ -75,6 +75,14 @@ def test_matches_carry_times_and_channels_go_by_name(cli):
     assert "there is no column 'ab'" in cli("search", "query.csv", "steps.csv", "--values", "ab")[2]
 
 
+def test_a_shared_flag_is_dropped_only_where_it_has_no_use(cli):
+    STEPS.iloc[10:16].to_csv("query.csv", index=False)
+    assert cli("search", "query.csv", "steps.csv", "--time", "date")[1].endswith("2024-01-11\n")
+    Path("other.csv").write_text("id,time,price\na,0,1\nb,0,2\n")
+    assert "other.csv: there is no column 'v'" in cli("pairwise", "long.csv", "other.csv", "--values", "v")[2]
+    assert "--form" not in cli("search", "query.csv", "long.csv", "--id", "id")[2]
+
+
 def test_align_reads_recordings_as_search_does(cli):
     x, y = stack(2, 200, 12)
     np.save("x.npy", x)

@@ -76,6 +76,25 @@ def offers(source, **options):
         ("walk,.5\nrun,1.5,2.5,.5\nwalk,2.5,3.5", [[0.5], [1.5, 2.5, 0.5], [2.5, 3.5]], ["walk", "run", "walk"], None),
         ("v\n1.5\n2.5\n\n\n5.5", [[1.5, 2.5, NAN, NAN, 5.5]], None, None),
         ("v\n1.5\n\n2.5\n\n5.5\n\n", [[1.5, 2.5, 5.5]], None, None),
+        ("date,month,v\n2023-12-31,12,1\n2024-01-01,1,2\n", [[1, 2]], None, None),
+        ("date,hour,v\n2023-12-31 23:00,23,1\n2024-01-01 00:00,0,2\n", [[1, 2]], None, None),
+        ("date,day,v\n2024-01-02,Tue,2\n2024-01-01,Mon,1\n", [[1, 2]], None, None),
+        ("date,step,v\n2024-01-01,1,2\n2024-01-01,0,1\n2024-01-02,0,3\n", [[1, 2, 3]], None, None),
+        ("date,v\n28/02/24,2\n13/02/24,1\n01/03/24,3\n", [[1, 2, 3]], None, None),
+        ("date,v\n20240101,2\n20231231,1\n", [[1, 2]], None, None),
+        ("period,v\nQ1 2024,2\nQ4 2023,1\n", [[1, 2]], None, None),
+        ("year,quarter,v\n2024,Q1,2\n2023,Q4,1\n", [[1, 2]], None, None),
+        ("yr,month,v\n2023,12,1\n2024,1,2\n", [[1, 2]], None, None),
+        ("Year,DOY,hour,v\n2024,1,23,1\n2024,2,0,2\n", [[1, 2]], None, None),
+        ("week,v\n2024-W01,2\n2023-W52,1\n", [[1, 2]], None, None),
+        ("time,v\n0 days 23:00:00,1\n1 days 00:00:00,2\n", [[1, 2]], None, None),
+        ("time,v\n00:58.5,1\n00:59,2\n01:00.5,3\n", [[1, 2, 3]], None, None),
+        ("id,time,v\na,d_10,2\na,d_9,1\n", [[1, 2]], None, ["a"]),
+        ("id,t,v\na,2,3\na,0,1\na,1,2\n", [[1, 2, 3]], None, ["a"]),
+        ("sku,Nov-23,Dec-23,Jan-24\na,1,2,3\nb,4,5,6\n", [[1, 2, 3], [4, 5, 6]], ["a", "b"], ["a", "b"]),
+        ("sku,30-Dec,31-Dec,1-Jan\na,1,2,3\nb,4,5,6\n", [[1, 2, 3], [4, 5, 6]], ["a", "b"], ["a", "b"]),
+        ("sku,202311,202312,202401\na,1,2,3\nb,4,5,6\n", [[1, 2, 3], [4, 5, 6]], ["a", "b"], ["a", "b"]),
+        ('"t0" "t1"\n"1" 0.5 1.5\n"2" 2.5 3.5\n', [[0.5, 1.5], [2.5, 3.5]], None, None),
         ("label,a,b\n1.1,.5,1.5\n1.10,2.5,3.5\n", [[0.5, 1.5], [2.5, 3.5]], ["1.1", "1.10"], None),
     ],
 )
@@ -94,12 +113,42 @@ def test_tables_with_one_plausible_reading(path_of, text, X, y, ids):
         ("sensor,time,value\n1,0,.5\n1,1,1.5\n2,0,9.5\n2,1,8.5", [[[0.5, 1.5], [9.5, 8.5]]]),
         ("id,time,v,age\na,0,1,30\na,1,2,30\nb,0,3,41\nb,1,4,41\n", [[[1, 2], [3, 4]]]),
         ("time,v\n23:59,1\n00:00,2\n", [[[1, 2]], [[2, 1]]]),
+        ("day,v\n31,1\n1,2\n", [[[1, 2]], [[2, 1]]]),
+        ("date,v\n31122023,1\n01012024,2\n", [[[1, 2]], [[2, 1]]]),
+        ("date,v\n12.2023,1\n1.2024,2\n", [[[1, 2]], [[2, 1]]]),
+        ("date,v\nDec 31,1\nJan 1,2\n", [[[1, 2]]]),
+        (
+            "T,p\n21.5,1\n20,2\n25,3\n",
+            [[[1, 2, 3]], [[[21.5, 1], [20, 2], [25, 3]]], [[21.5, 20, 25], [1, 2, 3]], [[2, 1, 3]]],
+        ),
+        ("sold,sent,v\n2024-01-01,2024-01-09,1\n2024-01-02,2024-01-05,2\n", [[[1, 2]], [[2, 1]]]),
+        (
+            "date,index,v\n2024-01-01,9.5,1\n2024-01-02,9.7,2\n",
+            [[[1, 2]], [[[9.5, 1], [9.7, 2]]], [[9.5, 9.7], [1, 2]]],
+        ),
+        ("id,time,v,weight\na,0,1,70kg\na,1,2,71kg\n", [[[1, 2]]]),
+        (
+            "id,date,seconds,v\na,2024-01-01,50,1\na,2024-01-02,40,2\na,2024-01-03,60,3\n",
+            [[[1, 2, 3]], [[[50, 1], [40, 2], [60, 3]]]],
+        ),
+        ("sku,0,15,30\na,.5,1,0\n", [[[0.5, 1, 0]], [[0, 15, 30], [0.5, 1, 0]]]),
+        ("sku,2001,2002\na,1999,1980\n", [[[1999, 1980]], [[2001, 2002], [1999, 1980]]]),
+        ("sensor,time,v\n1,0,.5\n1,1,1\n2,0,2\n2,1,3\nx,0,4\n", [[[0.5, 1], [2, 3], [4]]]),
         ("east,west\n1.5,2\n,\n3,4\n", [[[[1.5, 2], [NAN, NAN], [3, 4]]], [[1.5, NAN, 3], [2, NAN, 4]]]),
     ],
 )
 def test_unclear_tables_offer_each_reading(path_of, text, readings):
     for found, X in zip(offers(path_of(text)), readings, strict=True):
         assert_series(found, X)
+
+
+def test_naming_a_column_settles_the_header(path_of):
+    found = gpudtw.read(path_of("sku,1,2,3\na,4,5,6\n"), id="sku")
+    assert (found.X.tolist(), listed(found.ids)) == ([[4, 5, 6]], ["a"])
+
+
+def test_runs_of_a_number_are_offered_as_ids(path_of):
+    assert_series(offers(path_of("subject,value\n1,.5\n1,1.5\n2,2.5\n2,3.5\n"))[0], [[0.5, 1.5], [2.5, 3.5]])
 
 
 def test_steps_without_names_are_not_taken_for_series(path_of):
@@ -125,6 +174,9 @@ def test_steps_without_names_are_not_taken_for_series(path_of):
         ("date,v\n01/02/2024,1\n02/01/2024,2\n", {}, "line 2, column 'date': dates such as '01/02/2024' can be read"),
         ("date,v\n1/1/60,1\n1/1/90,2\n1/1/05,3\n", {}, "the century of dates"),
         ("date,price\n2020-01-01,$5\n2020-01-02,$6\n", {}, r"line 2, column 'price': '\$5' is not a plain number"),
+        ("date,v\n23/12/30,1\n23/12/31,2\n24/01/01,3\n", {}, "dates such as '23/12/30' can be read in two ways"),
+        ("id,time,v,w\na,0,1,-\na,1,2,-\na,2,3,5\n", {}, "line 2, column 'w': '-' is not a plain number"),
+        ("a;1.500;950\nb;2.250;1.100\n", {}, "line 1: the point in '1.500' could mark decimals or thousands"),
         (".5,1.5,2.5\n,,\n1.5,2.5,3.5\n", {}, "line 2: the row is empty"),
         ("a,b,c\n.5,1.5,2.5\n1.5,2.5", {}, "line 3: the file ends in the middle of a row"),
         ("v\n1.5\n2\x005\n", {}, "this is not UTF-8 text"),
@@ -139,8 +191,9 @@ def test_faults_name_the_file_the_column_and_the_line(path_of, text, options, me
 
 
 def test_options_that_contradict_are_refused():
-    for options in {"form": "wide"}, {"form": "columns", "id": "a"}, {"form": "rows", "time": "a"}, {"header": "yes"}:
-        with pytest.raises(ValueError, match=r"must be one of|does not apply"):
+    pairs = {"form": "columns", "id": "a"}, {"form": "rows", "time": "a"}
+    for options in *pairs, {"form": "wide"}, {"header": "yes"}, {"labels": None}:
+        with pytest.raises(ValueError, match=r"be one of|does not apply"):
             gpudtw.read("data.csv", **options)
 
 

@@ -15,6 +15,8 @@ SOURCES = {
     "long": LONG,
     "indexed": LONG.set_index(["id", "time"]),
     "unnamed levels": LONG.set_index(["id", "time"]).rename_axis([None, None]).v,
+    "dates first": LONG.set_index(["time", "id"]).rename_axis([None, None]),
+    "nested times": LONG.groupby("id", sort=False).agg(list),
     "extension types": LONG.astype({"id": "category", "v": "Int64"}).assign(time=LONG.time.dt.to_period("D")),
     "polars": pl.from_pandas(LONG),
     "groupby": LONG.groupby("id", sort=False),
@@ -42,6 +44,8 @@ def test_a_frame_of_steps_is_no_collection():
     for frame in WIDE, WIDE.set_axis([101, 102], axis=1), pl.from_pandas(WIDE.reset_index(names="date")), tall:
         with pytest.raises(ValueError, match=r'has a time step in each row.*gpudtw\.read\(X, form="columns"\)\.X'):
             gpudtw.interpolate_missing(frame)
+    with pytest.raises(ValueError, match=r"Pass gpudtw\.read\(X\)\.X\.$"):
+        gpudtw.pairwise(LONG.assign(shop=list("aabb")).drop(columns="id"))
     found = gpudtw.read(WIDE, form="columns")
     assert gpudtw.interpolate_missing(found.X).tolist() == [[1, 2, 3], [50, 60, 70]]
     assert found.ids.tolist() == ["north", "south"]
@@ -63,6 +67,18 @@ def test_dicts_and_cells_of_arrays():
     assert gpudtw.read(nested, values="z").channels == ["z"]
 
 
+def test_dicts_of_series_keep_their_keys_order_and_gaps():
+    assert gpudtw.read({"day": [3, 1, 2], "night": [4, 5, 6]}).ids.tolist() == ["day", "night"]
+    assert gpudtw.read({"day": [1, 2, 3], "v": [4, 5, 6]}).X.tolist() == [[4, 5, 6]]
+    assert gpudtw.read({"a": LONG.sort_values("v").v}).X.tolist() == [[1, 2, 3, 4]]
+    np.testing.assert_array_equal(gpudtw.read({"a": np.ma.masked_equal([1, -9, 3], -9)}).X, [[1, np.nan, 3]])
+
+
+def test_unused_columns_may_hold_anything():
+    frame = LONG.assign(empty=pd.array([None] * 4, "Int64"), tags=[None, ["a"], [], ["b"]])
+    assert gpudtw.read(frame, values="v").X.tolist() == [[1, 2], [3, 4]]
+
+
 def test_reading_leaves_the_frame_alone():
     frame = pd.DataFrame(stack(3, 4))
     gpudtw.read(frame).X[:] = 0
@@ -74,6 +90,8 @@ def test_reading_leaves_the_frame_alone():
     [
         ({}, {}, "holds no series"),
         ({"a": [1], "b": [[1, 2]]}, {}, "the series 'b' has shape"),
+        ({"a": [1], "b": ["x"]}, {}, "the series 'b' is not an array of numbers"),
+        ({"a": [1], "b": [None]}, {}, "id 'b': the series has no values"),
         ({"a": LONG, "b": WIDE}, {}, "the frame 'b' is empty, or has other columns"),
         (LONG, {"header": True}, "header cannot be True"),
         (LONG.assign(v=[1, "x", 2, 3]), {}, "row 1, column 'v': 'x' is not a plain number"),

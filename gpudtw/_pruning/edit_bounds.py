@@ -1,4 +1,4 @@
-"""Lower bounds from a measure's `Bound`, after the generalised bound of Paparrizos, Wu, Elmore and Franklin (2023)."""
+"""Lower bounds from a measure's `Bound`, after the generalised bound of Paparrizos et al. (2023)."""
 
 import numpy as np
 

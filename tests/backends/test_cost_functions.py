@@ -110,7 +110,7 @@ def test_neighbours_use_no_bound(device):
     found = gpudtw.kneighbors(X, k=2, cost=opposite, window=1, device=device)
     assert_close(found.distances, np.sort(matrix)[:, :2])
     assert found.pruned["dtw"] == 1
-    with pytest.raises(ValueError, match="not for a function"):
+    with pytest.raises(ValueError, match="a cost that is a function"):
         gpudtw.lower_bound(X, cost=opposite, device=device)
 
 

@@ -77,7 +77,7 @@ def test_loo(report, options):
             "--cost does not apply",
         ),
         ("classify train.npz train.npz --method centroid --penalty 1", "--penalty does not apply"),
-        ("pairwise train.npz --cost cosine", "--cost takes squared or absolute"),
+        ("pairwise train.npz --cost cubed", "--cost takes squared, absolute"),
         ("loo train.npz --penalty -1", "--penalty must"),
         ("loo train.npz --penalty nan", "--penalty must"),
         ("average train.npz --cost absolute", "No such option"),

@@ -157,12 +157,12 @@ def test_means_refuse_other_costs(variant):
         lambda: gpudtw.KMeans(2, **variant).fit(X),
         lambda: gpudtw.NearestCentroid(**variant).fit(X, y),
     ):
-        with pytest.raises(ValueError, match='needs cost="squared" and penalty=0'):
+        with pytest.raises(ValueError, match='needs cost="squared", penalty=0'):
             call()
 
 
 @pytest.mark.parametrize(
-    "option", [{"cost": "euclidean"}, {"cost": None}, *({"penalty": bad} for bad in (-1, np.nan, np.inf, "1", True))]
+    "option", [{"cost": "cubed"}, {"cost": None}, *({"penalty": bad} for bad in (-1, np.nan, np.inf, "1", True))]
 )
 def test_bad_options_are_named(option):
     with pytest.raises((TypeError, ValueError), match=f"{next(iter(option))} must be"):

@@ -121,7 +121,7 @@ def test_bounds_never_exceed_the_distance(device, measure, dtype, channels, leng
 def test_neighbours_are_those_of_brute_force_and_bounds_prune(device, measure):
     series = on_grid([90] * 70 + [88] * 10, 1, np.float64, 0)
     series = [one / 4 + 3 * (number % 8) for number, one in enumerate(series)]
-    options = {"measure": measure, "window": 12, "device": device}
+    options = {"measure": measure, "window": 20, "device": device}
     matrix = gpudtw.pairwise(series, **options) + np.diag([np.inf] * 80)
     found = gpudtw.kneighbors(series, k=2, **options)
     np.testing.assert_array_equal(found.indices, matrix.argsort(axis=1, kind="stable")[:, :2])

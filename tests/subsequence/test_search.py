@@ -214,6 +214,10 @@ def test_command(cli, tmp_path, monkeypatch):
     assert cli("search", "row.txt", "one.npy", "--max-distance", "0", "--no-normalize")[1] == "start,distance\n40,0.0\n"
     assert cli("search", "row.txt", "one.npy", "--plot", "found.svg")[0] == 0
     assert "Matches: 1" in Path("found.svg").read_text()
-    for source, message in (("both.npy", "--channel"), ("table.csv", "300 series")):
-        status, _, err = cli("search", "row.txt", source)
+    for source, message in (
+        ("both.npy", "--channel"),
+        ("table.csv", "--channel"),
+        ("table.csv --form rows", "300 series"),
+    ):
+        status, _, err = cli("search", "row.txt", *source.split(), "--query-form", "rows")
         assert (status, message in err) == (2, True)

@@ -7,7 +7,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import product
+from itertools import product, starmap
 from pathlib import Path
 from typing import Any
 
@@ -23,10 +23,12 @@ from gpudtw.measures.measure import Measure
 
 REPORT = Path(__file__).parents[1] / "build" / "kernel-report.json"
 DTYPES = np.dtype(np.float32), np.dtype(np.float64)
-PLAIN_FAMILIES = "pack", "place", "sliding_max", "standardize"  # templates of the dtype alone
+PLAIN_FAMILIES = "pack", "pack_stretches", "place", "sliding_max", "standardize"  # templates of the dtype alone
 VARIANTS = 0, ABSOLUTE, PENALISED, ABSOLUTE | PENALISED
 # The most instructions a cell in float32, for one channel and no band.
 MEASURES = {MSM(): 14.2, TWE(): 9.0, ERP(): 6.0, LCSS(): 6.6, Frechet(): 3.7, WDTW(): 5.5}
+FLOAT64_OPCODES = "DADD", "DFMA", "DMUL", "DSETP"
+FLOAT64_KERNEL = "strips<double, 32, false, false, 0>"
 PENALTY_INSTRUCTIONS = 1.4  # a cell, at most
 
 
@@ -35,9 +37,9 @@ def kernels(variants: tuple[int, ...] = VARIANTS) -> Iterator[tuple[str, float |
 
     Band kernels appear in their general form, of which those for one radius are special cases.
     """
-    yield from ((instance(family, DTYPES[1]), None) for family in ("moments", "pack_stretches"))
-    yield from ((instance("stretch_bounds", DTYPES[1], second), None) for second in (False, True))
+    yield instance("moments", DTYPES[1]), None
     for dtype in DTYPES:
+        yield from ((instance("stretch_bounds", dtype, second), None) for second in (False, True))
         yield from ((instance(family, dtype), None) for family in (*PLAIN_FAMILIES, "soft_planes", "matched_sums"))
         flags = product((False, True), repeat=3)
         yield from {name: None for some in flags for name in soft_plans.kernel_names(dtype, *some)}.items()
@@ -59,6 +61,8 @@ def cell_kernels(dtype: np.dtype, variant: int) -> Iterator[tuple[str, float | N
             for width in shapes.strips:
                 yield instance("strips", dtype, width, multichannel, banded, variant), limit
             yield instance("relay", dtype, shapes.relay, multichannel, banded, variant), limit
+        for width in shapes.shared_rows:
+            yield instance("shared_rows", dtype, width, variant), free
         for width in shapes.band:
             yield instance("band", dtype, width, shapes.band_steps, multichannel, plans.ANY_WALLS, variant), in_band
         for family in ("record_strips", "record_relay"):
@@ -106,8 +110,8 @@ def compile_kernel(name: str, architecture: str) -> tuple[bytes, str]:
     return bytes(cubin), log.decode()
 
 
-def loops(cubin: bytes) -> Iterator[Counter[str]]:
-    """The opcodes between each backward branch and its target."""
+def loops(cubin: bytes) -> Iterator[list[tuple[str, str]]]:
+    """The opcodes and operands between each backward branch and its target."""
     disassembler = next(path for folder in nvidia.__path__ for path in Path(folder).rglob("nvdisasm"))
     with tempfile.NamedTemporaryFile() as file:
         file.write(cubin)
@@ -117,23 +121,46 @@ def loops(cubin: bytes) -> Iterator[Counter[str]]:
     for number, line in enumerate(lines):
         if (branch := re.search(r"BRA.*\((\.L_\w+)\)", line)) and labels[branch[1]] < number:
             body = "\n".join(lines[labels[branch[1]] : number + 1])
-            yield Counter(re.findall(r"\*/\s+(?:@!?U?P\d+\s+)?([A-Z0-9]+)", body))
+            yield re.findall(r"\*/\s+(?:@!?U?P\d+\s+)?([A-Z0-9]+)\S*(.*?);", body)
 
 
-def instructions_per_cell(cubin: bytes) -> float:
-    """In the main loop. A cell has one three-way minimum, or two comparisons of doubles."""
-    counted = ((loop.total(), loop["VIMNMX3"] or loop["DSETP"] / 2) for loop in loops(cubin))
-    return round(min(total / cells for total, cells in counted if cells >= 16), 2)
+def per_cell(cubin: bytes) -> tuple[float, float]:
+    """The instructions and the register reads of the main loop on sm_90.
+
+    A cell has one three-way minimum, or two comparisons of doubles.
+    """
+    found = []
+    for loop in loops(cubin):
+        opcodes = Counter(opcode for opcode, _ in loop)
+        if (cells := opcodes["VIMNMX3"] or opcodes["DSETP"] / 2) >= 16:
+            found.append((round(len(loop) / cells, 2), round(sum(starmap(register_reads, loop)) / cells, 2)))
+    return min(found)
+
+
+def register_reads(opcode: str, operands: str) -> int:
+    """A register that is named twice is read once, and a double takes two. Uniform registers are read elsewhere."""
+    sources = operands if opcode.startswith("ST") else operands.partition(",")[2]
+    return len(set(re.findall(r"\bR\d+", sources))) * (2 if opcode in FLOAT64_OPCODES else 1)
+
+
+def float64_per_cell(name: str, architecture: str) -> float:
+    """The float64 instructions of the main loop, under the squared cost. A cell has one fused multiply-add."""
+    counts = (Counter(opcode for opcode, _ in loop) for loop in loops(compile_kernel(name, architecture)[0]))
+    return round(
+        min(sum(map(loop.__getitem__, FLOAT64_OPCODES)) / loop["DFMA"] for loop in counts if loop["DFMA"] >= 16), 2
+    )
 
 
 def describe(kernel: tuple[str, float | None]) -> dict[str, Any]:
     name, limit = kernel
     cubin, log = compile_kernel(name, "sm_90")
+    instructions, reads = per_cell(cubin) if limit else (None, None)
     return {
         "kernel": name,
         "registers": max(map(int, re.findall(r"Used (\d+) registers", log))),
         "spill_bytes": sum(map(int, re.findall(r"(\d+) bytes spill stores", log))),
-        "instructions_per_cell": limit and instructions_per_cell(cubin),
+        "instructions_per_cell": instructions,
+        "register_reads_per_cell": reads,
         "limit": limit,
     }
 
@@ -151,9 +178,15 @@ if __name__ == "__main__":
         variants = (variant_of(cost, channels * len(cost.formula(1).planes)) for channels in (1, 2))
         for variant, row in product(variants, rows):
             row["kernel"] = row["kernel"].replace(str(variant), type(measure).__name__)
-    print(f"{'sm_90':<44} registers  spill bytes  instructions a cell (one channel)")
+    print(f"{'sm_90':<44} registers  spill bytes  register reads and instructions a cell (one channel)")
     for row in rows:
-        count = f"{row['instructions_per_cell']:.2f} (limit {row['limit']})" if row["limit"] else "-"
+        count = (
+            "{register_reads_per_cell:5.2f}  {instructions_per_cell:5.2f} (limit {limit})".format(**row)
+            if row["limit"]
+            else "-"
+        )
         print(f"{row['kernel']:<44} {row['registers']:>9} {row['spill_bytes']:>12}  {count}")
+    for architecture in "sm_89", "sm_120":
+        print(f"{architecture}: {float64_per_cell(FLOAT64_KERNEL, architecture)} float64 instructions a cell")
     REPORT.parent.mkdir(exist_ok=True)
     REPORT.write_text(json.dumps(rows, indent=1) + "\n")

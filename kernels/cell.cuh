@@ -14,18 +14,19 @@ DEVICE float least(float a, float b, float c) {
   return __int_as_float(min(min(__float_as_int(b), __float_as_int(c)), __float_as_int(a)));
 }
 
-// A cell's time goes on reading registers, and a select reads both its candidates. These branches
-// compile to predicated moves, which read one.
 DEVICE double least(double a, double b, double c) {
 #if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000  // cards with fast float64
+  // A cell's time goes on reading registers, and a select reads both its candidates. These branches
+  // compile to predicated moves, which read one.
   const auto lower = [&](double other) {
     asm("{.reg .pred p; setp.lt.f64 p, %1, %0; @!p bra KEEP; mov.f64 %0, %1; KEEP: }" : "+d"(a) : "d"(other));
   };
   lower(b), lower(c);
   return a;
 #else
-  const double ab = b < a ? b : a;  // fmin() would add NaN fix-ups that more than double the cell
-  return c < ab ? c : ab;
+  // Here a comparison of doubles takes as long as a sum, and that is 32 or 64 times as long as one of integers.
+  const auto bits = [](double value) { return (unsigned long long)__double_as_longlong(value); };
+  return __longlong_as_double(min(min(bits(b), bits(c)), bits(a)));
 #endif
 }
 

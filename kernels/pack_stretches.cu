@@ -4,6 +4,7 @@
 
 template <typename T>
 __global__ void pack_stretches(const T* __restrict__ planes, int channels, int steps,
+                               const T* __restrict__ moments, int has_moments,
                                const long long* __restrict__ starts, int count, int length, int radius,
                                int normalize, T* __restrict__ samples, Entry* __restrict__ entries) {
   const int stretch = warp_index() / channels, lane = threadIdx.x % 32, span = round_up(length);
@@ -15,6 +16,14 @@ __global__ void pack_stretches(const T* __restrict__ planes, int channels, int s
   if (lane < CHUNK) plane[span + lane] = padding<T>();
 
   const T* source = planes + channel * steps + starts[stretch];
+  if (has_moments) {
+    const long long stretches = steps - length + 1;
+    const T* own = moments + channel * 3 * stretches + starts[stretch];
+    const T origin = own[0], scale = own[stretches], shift = own[2 * stretches];
+    for (int step = lane; step < length; step += 32)
+      plane[span - length + step] = multiply_add(source[step] - origin, scale, shift);
+    return;
+  }
   const auto read = [&](long long step) { return double(source[step]); };
   const auto write = [&](long long step, double value) { plane[span - length + step] = value; };
   if (normalize) return zscores(length, read, write);

@@ -87,6 +87,12 @@ template <typename T> struct Job {
     }
     int row, column;
     locate(number, row, column);
-    costs[row * y_count + column] = costs[column * y_count + row] = cost;
+    write(row, column, cost);
+  }
+
+  // For a matrix. A triangle takes only the pairs above its diagonal.
+  DEVICE void write(int row, int column, T cost) const {
+    if (pairing != TRIANGLE) costs[row * y_count + column] = cost;
+    else if (row < column) costs[row * y_count + column] = costs[column * y_count + row] = cost;
   }
 };

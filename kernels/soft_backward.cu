@@ -95,7 +95,7 @@ __global__ void __launch_bounds__(BLOCK, 1)
     });
   };
 
-  table.template sweep<true>(start, step, [&] {
+  table.template sweep<true>(first_strip, end_strip, start, step, [&] {
     if (!MULTICHANNEL) add_y_sums(0);
   });
 }

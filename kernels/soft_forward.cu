@@ -46,5 +46,5 @@ __global__ void __launch_bounds__(BLOCK, 1) soft_forward(SOFT_PARAMETERS) {
     border.corner() = border.left(ROWS - 1);
   };
 
-  table.template sweep<false>(start, step, [] {});
+  table.template sweep<false>(first_strip, end_strip, start, step, [] {});
 }

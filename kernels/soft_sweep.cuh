@@ -9,13 +9,14 @@
 #include "soft_side.cuh"
 #include "soft_tile.cuh"
 
-// Both passes start with these parameters. A launch takes `count` pairs from number `first`.
+// Both passes start with these parameters. A launch takes `count` pairs from number `first`,
+// and of each the strips from `first_strip` up to `end_strip`, counted in the order of the pass.
 #define SOFT_PARAMETERS                                                                                        \
   const T *__restrict__ x_samples, const Entry *x_entries, long long x_stride, int x_length, int x_radius,     \
       int x_span, const T *__restrict__ y_samples, const Entry *y_entries, long long y_stride, int y_length,   \
       int y_radius, int y_span, int channels, int pairing, int y_count, int pair_count, T *values, T sharpness, \
       T unit, int multiprocessors, int group_size, int seam_size, T *seams, int height, int stacks,            \
-      T *borders, int first, int count
+      T *borders, int first, int count, int first_strip, int end_strip
 #define SOFT_ARGUMENTS                                                                                         \
   Job<T>{x_samples, x_entries, y_samples, y_entries, channels, 0, pairing, y_count, pair_count, {}, {}, values}, \
       SoftBatch{x_entries, x_stride, x_length, x_radius}, x_span, SoftBatch{y_entries, y_stride, y_length, y_radius},    \
@@ -147,7 +148,7 @@ template <typename T, int ROWS, int COLUMNS, bool MULTICHANNEL, bool BANDED> str
   // then finish(). The level above the stack is included, for the corner. A step replaces the
   // neighbour's edge, which is valid only if `received`, with its own.
   template <bool BACKWARDS, typename Start, typename Step, typename Finish>
-  DEVICE void sweep(Start start, Step step, Finish finish) {
+  DEVICE void sweep(int first_strip, int end_strip, Start start, Step step, Finish finish) {
     __shared__ Message board[2][BLOCK];
     constexpr int AHEAD = BACKWARDS ? -1 : 1;
     const int strips = (stack_count + group_size - 1) / group_size;
@@ -155,7 +156,7 @@ template <typename T, int ROWS, int COLUMNS, bool MULTICHANNEL, bool BANDED> str
     const int inbox = leads ? seat + AHEAD * (group_size - 1) : seat - AHEAD;  // the trailing lane's place is free
     board[0][seat] = board[1][seat] = {};
 
-    ROLLED for (int done = 0; __syncthreads_or(done < strips); done++) {
+    ROLLED for (int done = first_strip; __syncthreads_or(done < min(strips, end_strip)); done++) {
       const int leftmost = (BACKWARDS ? strips - 1 - done : done) * group_size;
       const int rightmost = min(leftmost + group_size, stack_count) - 1;
       const int begin = levels_of(leftmost).first - 1, end = levels_of(rightmost).end + rightmost - leftmost;

@@ -23,10 +23,15 @@ struct Extent {
 
 template <typename T> struct Ring {
   T* rows;
-  unsigned mask;
+  unsigned mask, stride;
 
-  DEVICE Ring(T* rings, int number, int size) : rows(opaque(rings + (long long)number * size)), mask(size - 1) {}
-  DEVICE Run<T, ROWS>& operator[](int row) const { return *reinterpret_cast<Run<T, ROWS>*>(rows + (row & mask)); }
+  DEVICE Ring(T* rings, int number, int size, int stride = 1)
+      : rows(opaque(rings + (long long)number * size * stride)), mask(size - 1), stride(stride) {}
+
+  // One for each lane of a warp, laid out so that the lanes' accesses are adjacent.
+  static DEVICE Ring interleaved(T* rings, int warp, int size) { return {rings + threadIdx.x % 32 * ROWS, warp, size, 32}; }
+
+  DEVICE Run<T, ROWS>& operator[](int row) const { return *reinterpret_cast<Run<T, ROWS>*>(rows + (row & mask) * stride); }
 };
 
 // All that a lane carries from one step to the next.
@@ -43,7 +48,8 @@ struct NoRecorder {
   DEVICE void step(int) {}
 };
 
-template <typename T, int COLUMNS, bool MULTICHANNEL, bool BANDED, int VARIANT> struct Strip {
+// With SHARED_ROWS, each group is one lane, and all of a warp's have the same x.
+template <typename T, int COLUMNS, bool MULTICHANNEL, bool BANDED, int VARIANT, bool SHARED_ROWS = false> struct Strip {
   const Pair<T>& pair;
   const Group& group;
   const Ring<T>& ring;
@@ -107,7 +113,7 @@ template <typename T, int COLUMNS, bool MULTICHANNEL, bool BANDED, int VARIANT> 
     const Run<T, ROWS> x = next_x;
     Run<T, ROWS> lefts = next_edge;
     UNROLL for (int r = 0; r < ROWS; r++) {
-      const T handed = __shfl_up_sync(WARP, front.edge[r], 1), gap = x.at[r] - padding<T>();
+      const T handed = SHARED_ROWS ? T(0) : __shfl_up_sync(WARP, front.edge[r], 1), gap = x.at[r] - padding<T>();
       if (!group.first()) lefts.at[r] = handed;
       if (group.first() && first_lane_row >= ring_end) lefts.at[r] = gap * gap;
     }
@@ -148,8 +154,8 @@ template <typename T, int COLUMNS, bool MULTICHANNEL, bool BANDED, int VARIANT> 
       const bool free = !BANDED || (free_begin <= row && row < free_end);
       const int until = !BANDED ? stop : min(stop, free ? free_end : row < free_begin ? free_begin : stop);
       if (free) {
-        // More would outgrow the instruction cache, and with float64 it adds moves.
-#pragma unroll (sizeof(T) == 4 && !MULTICHANNEL ? 2 : 1)
+        // More would outgrow the instruction cache, with float64 it adds moves, and it would take x out of uniform registers.
+#pragma unroll (sizeof(T) == 4 && !MULTICHANNEL && !SHARED_ROWS ? 2 : 1)
         for (; row < until; row += ROWS) step<false>(row, recorder);
       } else {
         ROLLED for (; row < until; row += ROWS) step<true>(row, recorder);

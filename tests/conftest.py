@@ -60,6 +60,14 @@ def device(request, monkeypatch):
     return "cuda"
 
 
+@pytest.fixture(params=["cpu", "host-cuda", REAL])
+def cpu_or_card(request, monkeypatch):
+    """As `device`, for tests of what surrounds the kernels, where the order of their threads cannot matter."""
+    if request.param != "cpu":
+        use_cuda(request.param, monkeypatch)
+    return "cpu" if request.param == "cpu" else "cuda"
+
+
 @pytest.fixture(params=["host-cuda", REAL])
 def cupy(request, monkeypatch):
     """CuPy, or its stand-in."""

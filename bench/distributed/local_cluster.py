@@ -7,13 +7,14 @@ from typing import Any
 
 
 @contextmanager
-def local_client(workers: int) -> Iterator[Any]:
+def local_client(workers: int, processes: bool = True) -> Iterator[Any]:
     """The scheduler runs in this process. A worker has one thread, and is started again if it is killed."""
     from distributed import Client, LocalCluster
 
     with (
         LocalCluster(
             n_workers=workers,
+            processes=processes,
             threads_per_worker=1,
             host="127.0.0.1",
             dashboard_address=None,

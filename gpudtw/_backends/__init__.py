@@ -8,7 +8,7 @@ from gpudtw._backends.cpu import CpuBackend
 from gpudtw._backends.cpu.one_pair import pair_alignment as pair_alignment
 from gpudtw._backends.cpu.one_pair import pair_distance as pair_distance
 from gpudtw._backends.cpu.tracing import steps_of as steps_of
-from gpudtw._backends.cuda import CudaBackend, probe
+from gpudtw._backends.cuda import CudaBackend, probe, tuning
 from gpudtw._backends.cuda.cards import Card
 from gpudtw._backends.cuda.plans import MAX_GPU_STEPS as MAX_GPU_STEPS
 from gpudtw._backends.defined import CpuDefinedBackend, CudaDefinedBackend
@@ -18,6 +18,7 @@ from gpudtw._backends.user_cost.cpu_sweep import matrix_sweep
 from gpudtw._backends.user_cost.sweeping import SweptAligner
 from gpudtw._core.arrays import Array, is_cupy
 from gpudtw._core.location import ArrayLocation
+from gpudtw._core.messages import about
 from gpudtw._inputs.collection import Collection
 from gpudtw._inputs.options import Options
 from gpudtw.measures.band import band_cells, band_width
@@ -50,6 +51,10 @@ class Job(NamedTuple):
 
 
 def choose(options: Options, location: ArrayLocation, job: Job) -> Backend:
+    if options.has_several_cards:
+        raise ValueError(
+            about("device", f"is {options.device}, but this call runs on one card. Name one, as in cuda:0.")
+        )
     cost = options.cost.scaled(job.scale)
     cpu = CPU if cost is SQUARED else _classes(cost)[0](cost)
     # A function is compiled now, so that its faults come before any work. A GPU would not notice a bad index.
@@ -68,6 +73,9 @@ def choose(options: Options, location: ArrayLocation, job: Job) -> Backend:
             if options.device != "auto":
                 raise
             return cpu
+    if gpu is not None:
+        seconds = job.cells / gpu.cell_rate(job.dtype, job.channels)
+        gpu.tunes = options.is_part_of_long_job or seconds >= tuning.LONG_JOB_SECONDS
     return gpu or cpu
 
 
@@ -87,13 +95,27 @@ def _named_card(options: Options, location: ArrayLocation, job: Job) -> Card:
         raise ValueError(f"The arrays are on cuda:{location.gpu}, but device is {options.device!r}. Move them there.")
     if job.longest > MAX_GPU_STEPS:
         raise ValueError(f'On a GPU a series may have up to {MAX_GPU_STEPS:,} steps. Pass device="cpu".')
-    return probe.usable(index)
+    return probe.usable(index, options.card_position)
 
 
-def device_for(options: Options, location: ArrayLocation, job: Job) -> str:
-    """What `choose` picks, as an explicit `device` option."""
-    backend = choose(options, location, job)
-    return f"cuda:{backend.card.index}" if isinstance(backend, CudaBackend) else "cpu"
+def settled(options: Options, location: ArrayLocation, job: Job) -> Options:
+    """Options that hold each part of a job to what `choose` picks for the whole."""
+    if isinstance(backend := choose(options, location, job), CudaBackend):
+        return options.replace(device=f"cuda:{backend.card.index}", is_part_of_long_job=backend.tunes)
+    return options.replace(device="cpu")
+
+
+def each_card(options: Options, location: ArrayLocation) -> list[Options]:
+    """Options for each card that they name. One that is not usable is an error if it is named, or if all are so."""
+    if not options.has_several_cards:
+        return [options]
+    if location.gpu is not None:
+        raise ValueError(f"Only host arrays are shared among cards, but these are on cuda:{location.gpu}.")
+    return [options.replace(device=f"cuda:{card.index}") for card in _cards(options.device)]
+
+
+def _cards(device: str) -> list[Card]:
+    return probe.all_usable() if device == "cuda:all" else [probe.usable(_index(one)) for one in device.split(",")]
 
 
 def table_aligner(costs: np.ndarray, dtype: np.dtype, window: Window, cost: Cost) -> Aligner:
@@ -110,8 +132,9 @@ def best_device(device: str) -> tuple[str, str]:
     """What a `device` option comes to for a large job: an explicit option, and a name for people."""
     try:
         if device != "cpu":
-            card = probe.usable(_index(device))
-            return f"cuda:{card.index}", CudaBackend(card, resident=False).name
+            cards = _cards(device)
+            names = ", ".join(CudaBackend(card, resident=False).name for card in cards)
+            return ",".join(f"cuda:{card.index}" for card in cards), names
     except RuntimeError:
         if device != "auto":
             raise
@@ -135,7 +158,7 @@ def _worthwhile_gpu(options: Options, job: Job, cpu: Backend) -> CudaBackend | N
     if cpu_seconds < overhead:
         return None
     try:
-        gpu = _on(probe.usable(None), False, cpu.cost)
+        gpu = _on(probe.usable(None, options.card_position), False, cpu.cost)
     except RuntimeError:
         return None
     if cpu_seconds < ROUND_TRIP + job.cells / gpu.cell_rate(dtype, channels):

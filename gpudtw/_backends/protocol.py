@@ -195,9 +195,12 @@ class Backend(Protocol):
         """Add one pass of `terms`, in `order`, to the bounds that are within the cutoff."""
 
     def stretch_costs(
-        self, planes: Array, starts: Array, query: Query, cutoff: float, on_progress: ProgressCallback
+        self, planes: Array, moments: Array, starts: Array, query: Query, cutoff: float, on_progress: ProgressCallback
     ) -> Array:
-        """The costs of some stretches, each normalised from its own samples alone. As `costs` on cutoffs."""
+        """The costs of some stretches, normalised by `moments`, or if None from their own samples alone.
+
+        The cutoff works as in `costs`.
+        """
 
     def place(self, block: Array, rows: np.ndarray, columns: np.ndarray, result: Array, form: Form, size: int) -> None:
         """Write block[i, j] to (rows[i], columns[j]) of a matrix with `size` columns."""

@@ -18,6 +18,7 @@ FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
 # Less does not repay pinning. More would stay locked, as CuPy pools pinned memory for good.
 PINNED_BYTES = range(1 << 16, 1 << 28)
+MOST_STAGED_BYTES = 1 << 24
 
 
 def is_integer(value: object) -> bool:
@@ -58,6 +59,16 @@ def namespace(array: Array) -> Any:
 
 def to_host(array: Array) -> np.ndarray:
     return array.get() if is_cupy(array) else array
+
+
+def to_gpu(array: Array) -> Array:
+    """On the current card. CuPy's `asarray` would copy a large array to pinned memory first, and keep that for good."""
+    cupy = gpu_library.cupy()
+    if is_cupy(array) or array.nbytes <= MOST_STAGED_BYTES:
+        return cupy.asarray(array)
+    result = cupy.empty(array.shape, dtype := array.dtype.newbyteorder("="))
+    result.set(np.ascontiguousarray(array, dtype))  # CUDA has read pageable memory by the time this returns.
+    return result
 
 
 def cast(array: Array, dtype: np.dtype) -> Array:

@@ -18,6 +18,7 @@ from gpudtw._core.arrays import (
     members_of,
     on_stream,
     refuse_gradients,
+    to_gpu,
     to_host,
     view,
 )
@@ -117,12 +118,12 @@ class ArrayLocation:
     def upload(self, array: np.ndarray) -> Array:
         """A CuPy copy in memory from the caller's allocator, without waiting for the GPU."""
         if self.torch_device is None:
-            return gpu_library.cupy().asarray(array)
+            return to_gpu(array)
         return view(sys.modules["torch"].from_numpy(array).pin_memory().to(self.torch_device, non_blocking=True))
 
     def deliver(self, array: Array) -> Any:
         """`array` in the caller's library, on the caller's device."""
-        array = to_host(array) if self.gpu is None else gpu_library.cupy().asarray(array)
+        array = to_host(array) if self.gpu is None else to_gpu(array)
         if self.torch_device is None:
             return array
         torch = sys.modules["torch"]

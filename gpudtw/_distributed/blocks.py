@@ -69,7 +69,7 @@ class Blocks:
     def block(self, number: int) -> Block:
         first_step = self._first_steps[number] - self._first_steps[number - number % self.blocks_per_shard]
         x = self.collection
-        return Block.of(int(first_step), x.lengths[self.span(number)], x.peak, x.dtype)
+        return Block.of(int(first_step), x.lengths[self.span(number)], x.batch_peak, x.dtype)
 
     def shard(self, number: int) -> Shard:
         """The one that holds this block."""

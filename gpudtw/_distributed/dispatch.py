@@ -4,11 +4,12 @@ Dask cannot rebuild scattered input: it cancels whatever depends on that. The sc
 arrays, bytes and one small function, so it needs no gpudtw.
 """
 
+import math
 import pickle
 import queue
 import time
 import uuid
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
@@ -20,11 +21,14 @@ from gpudtw._backends.protocol import ProgressCallback
 from gpudtw._core.messages import warn
 from gpudtw._core.sources import source_digest
 from gpudtw._distributed import libraries
+from gpudtw._distributed.seats import Seating
 from gpudtw._distributed.shard_cache import ShardCache
 from gpudtw._distributed.tasks import Task, TaskContext, perform
 from gpudtw._inputs.options import Options
 
 TASKS_PER_THREAD = 3  # one runs while the others cover the round trip
+# An adaptive cluster grows only while its tasks would keep each thread busy for several seconds.
+QUEUED_SECONDS, MOST_TASKS_PER_THREAD = 10.0, 16
 ATTEMPTS = 10
 CONNECT_SECONDS = 5
 POLL_SECONDS = 0.2
@@ -51,6 +55,8 @@ def require_usable(client: Any, options: Options) -> None:
         raise TypeError(f"client must be a distributed.Client, such as Client(address); got {client!r}.")
     if client.asynchronous:
         raise ValueError("client must not be asynchronous: this call waits for its result.")
+    if options.has_several_cards:
+        raise ValueError('A cluster spreads its workers over their cards by itself, so pass device="cuda".')
     if options.n_jobs not in (None, 1):
         raise ValueError("n_jobs has no effect on a cluster, where a task uses one thread. Start more workers.")
     _require_connection(client)
@@ -80,12 +86,14 @@ class _Dispatcher:
         self.threads: dict[str, int] = {}  # by worker
         self.load: Counter[str] = Counter()
         self.roster_due = 0.0
+        self.task_seconds = deque([0.0], maxlen=3)  # The least counts, since a worker's first task compiles.
+        self.seating = Seating(client) if context.options.device in ("auto", "cuda") else None
 
     def run(self, tasks: Iterator[Task]) -> None:
         task = next(tasks, None)
         while task is not None or self.flights:
             self._update_roster()
-            while task is not None and len(self.flights) < TASKS_PER_THREAD * sum(self.threads.values()):
+            while task is not None and len(self.flights) < self._tasks_per_thread() * sum(self.threads.values()):
                 self._submit(task, attempt=1)
                 task = next(tasks, None)
             try:
@@ -101,12 +109,20 @@ class _Dispatcher:
         if futures and self.client.status == "running":
             self.client.cancel(futures)
 
+    def _tasks_per_thread(self) -> int:
+        """A long queue holds older cutoffs and more input, so it is kept only where it can make a cluster grow."""
+        if (seconds := min(self.task_seconds)) * MOST_TASKS_PER_THREAD < QUEUED_SECONDS / 2:
+            return TASKS_PER_THREAD
+        return max(TASKS_PER_THREAD, min(MOST_TASKS_PER_THREAD, math.ceil(QUEUED_SECONDS / seconds)))
+
     def _update_roster(self) -> None:
         _require_connection(self.client)
         if time.monotonic() >= self.roster_due:
             self.threads = self._roster() or self._first_workers()
             self.roster_due = time.monotonic() + ROSTER_SECONDS
             self._recall_stranded()
+            if self.seating is not None:
+                self.context = replace(self.context, seats=self.seating.seats(self.threads))
 
     def _roster(self) -> dict[str, int]:
         _require_connection(self.client)
@@ -160,12 +176,13 @@ class _Dispatcher:
     def _land(self, future: Any) -> None:
         flight = self.flights[future]  # it stays listed if it failed, so that `release` finds its input
         try:
-            result = future.result()
+            result, seconds = future.result()
         except (CancelledError, libraries.distributed().KilledWorker) as error:
             self._forget(future)
             self._retry(flight.task, flight.attempt, error)
             return
         self._forget(future)
+        self.task_seconds.append(seconds)
         if flight.task.collect is not None:
             flight.task.collect(result)
         self.advance(1)
@@ -207,7 +224,8 @@ def _entry_point() -> Callable[..., Any]:
                 f"The caller has gpudtw {version}, but worker {distributed.get_worker().address} has {own}. "
                 "Install the same version on every worker."
             )
-        return pickle.loads(payload)(*shards)
+        start = time.perf_counter()
+        return pickle.loads(payload)(*shards), time.perf_counter() - start
 
     return enter
 

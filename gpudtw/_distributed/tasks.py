@@ -1,13 +1,14 @@
 """A unit of work that runs alike in this process and on a worker."""
 
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gpudtw import _backends
 from gpudtw._core.location import ArrayLocation
+from gpudtw._distributed.seats import Seats, card_position
 from gpudtw._inputs.options import Options
 
 
@@ -33,14 +34,16 @@ class TaskContext:
 
     options: Options
     job: _backends.Job
+    seats: Mapping[str, Seats] = field(default_factory=dict)  # of a cluster's workers
 
-    def settled(self, location: ArrayLocation) -> Options:
+    def settled(self, options: Options, location: ArrayLocation) -> Options:
         """The options for a task's scaled blocks. The whole job picks the device, as one task would not repay a GPU."""
-        device, cost = _backends.device_for(self.options, location, self.job), self.options.cost.scaled(self.job.scale)
-        return self.options.replace(device=device, cost=cost, progress=False)
+        options = _backends.settled(options, location, self.job)
+        return options.replace(cost=options.cost.scaled(self.job.scale), progress=False)
 
 
 def perform(context: TaskContext, compute: Callable[..., Any], save: Callable[[Any], None] | None, *shards: Any) -> Any:
     """A task's life on a worker."""
-    result = compute(context.settled(ArrayLocation()), *shards)
+    options = context.options.replace(card_position=card_position(context.seats))
+    result = compute(context.settled(options, ArrayLocation()), *shards)
     return result if save is None else save(result)

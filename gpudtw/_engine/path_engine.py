@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,6 +29,10 @@ class Part(NamedTuple):
     pairs: slice
     owners: slice
 
+    @staticmethod
+    def of(pairs: slice, owners: np.ndarray) -> "Part":
+        return Part(pairs, slice(int(owners[pairs.start]), int(owners[pairs.stop - 1]) + 1))
+
 
 @dataclass(slots=True)
 class PathSession:
@@ -48,9 +52,8 @@ class PathSession:
             source = batch.values.reshape(len(batch), longest, batch.channels)
         else:
             source = batch.values[namespace(batch.values).asarray(batch.starts[:, None] + np.arange(longest))]
-        return replace(
-            collection, source=source, dtype=collection.work_dtype, least_peak=np.inf, offset=None, scale=1.0
-        )
+        units: dict[str, Any] = {"peak": collection.batch_peak, "least_peak": np.inf, "offset": None, "scale": 1.0}
+        return replace(collection, source=source, dtype=collection.work_dtype, **units)
 
     def batch(self, collection: Collection) -> Batch:
         batch = collection.take(slice(None), self.options.window)
@@ -70,7 +73,7 @@ class PathSession:
         spans = tiles.cut_matched(
             x.lengths[owners], y.lengths, self.options.window, limits, self.backend.threads(NOMINAL_THREADS)
         )
-        return [Part(span, slice(int(owners[span.start]), int(owners[span.stop - 1]) + 1)) for span in spans]
+        return [Part.of(span, owners) for span in spans]
 
     def aligner(self, x: Batch, owners: np.ndarray, y: Batch, part: Part) -> Aligner:
         return self.backend.aligner(x.select(part.owners), owners[part.pairs] - part.owners.start, y.select(part.pairs))

@@ -1,8 +1,8 @@
 """Cuts a set of pairs into tiles that are quick, small, and made of series of similar lengths."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -28,6 +28,14 @@ class Side:
 
     def indices(self, span: slice) -> np.ndarray:
         return np.arange(span.start, span.stop) if self.order is None else self.order[span]
+
+    def select(self, places: np.ndarray) -> Self:
+        return replace(self, order=places if self.order is None else self.order[places], lengths=self.lengths[places])
+
+    def sample(self, count: int) -> Self:
+        """Up to so many series, evenly spread."""
+        count = min(count, len(self.lengths))
+        return self.select((2 * np.arange(count) + 1) * len(self.lengths) // (2 * count))
 
     def batch(self, span: slice, backend: Backend) -> Batch:
         batch = self.collection.take(span if self.order is None else self.order[span], self.window)

@@ -54,6 +54,13 @@ class Collection:
         return self.work_dtype != self.dtype
 
     @property
+    def batch_peak(self) -> float:
+        """No value in a batch is larger. A widened collection keeps its offset."""
+        if self.offset is None or not self.widened:
+            return self.peak
+        return self.peak + float(np.abs(self.offset).max()) * self.scale
+
+    @property
     def length_range(self) -> tuple[int, int]:
         if self._length_range is None:
             self._length_range = least_and_most(self.lengths)

@@ -5,7 +5,7 @@ docstring, an estimator's parameters, a command's flags and a store's record all
 """
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, lru_cache, partial
 from types import SimpleNamespace
 from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, TypedDict, get_type_hints
@@ -56,9 +56,14 @@ def _parse_dtype(dtype: Any) -> np.dtype | None:
 
 
 def _parse_device(device: Any) -> str:
-    name = str(device)  # A torch.device prints as its name.
-    if not re.fullmatch(r"auto|cpu|cuda(:[0-9]+)?", name):
-        raise ValueError(about("device", f'must be "auto", "cpu", "cuda" or "cuda:N", got {name!r}.'))
+    """Several cards become one text, as commands take them: "cuda:0,cuda:2"."""
+    is_list = isinstance(device, list | tuple)
+    name = ",".join(map(str, device)) if is_list else str(device)  # A torch.device prints as its name.
+    if not re.fullmatch(r"auto|cpu|cuda|cuda:all|cuda:[0-9]+(,cuda:[0-9]+)*", name):
+        rule = 'must be "auto", "cpu", "cuda", "cuda:N", "cuda:all" or a list such as ["cuda:0", "cuda:2"]'
+        raise ValueError(about("device", f"{rule}, got {device if is_list else name!r}."))
+    if len(set(numbers := list(map(int, re.findall("[0-9]+", name))))) < len(numbers):
+        raise ValueError(about("device", f"names a card twice: {name}."))
     return name
 
 
@@ -158,14 +163,14 @@ class ArrayOptions(TypedDict, total=False):
         ),
     ]
     device: Annotated[
-        str,
+        str | Sequence[str],
         Option(
-            "str",
+            "str or list of str",
             "auto",
             _parse_device,
             '"cpu", "cuda" or "cuda:N". "auto" leaves GPU arrays where they are, and sends other input to a GPU if the '
-            "job repays that.",
-            "auto, cpu, cuda or cuda:N.",
+            'job repays that. "cuda:all", or a list, shares a matrix or a search of host arrays among cards.',
+            "auto, cpu, cuda, cuda:N, cuda:all, or cards such as cuda:0,cuda:2.",
             changes_results=False,
         ),
     ]
@@ -245,6 +250,9 @@ class Options(SimpleNamespace):
 
     window: Window
     cost: Cost
+    # These two are set for tasks, which cannot see their whole job. See `TaskContext`.
+    is_part_of_long_job: bool = False
+    card_position: float | None = None
 
     @staticmethod
     def parse(given: Mapping[str, Any]) -> "Options":
@@ -262,6 +270,10 @@ class Options(SimpleNamespace):
     @property
     def independent(self) -> bool:
         return self.mode == "independent"
+
+    @property
+    def has_several_cards(self) -> bool:
+        return self.device == "cuda:all" or "," in self.device
 
     def threads(self) -> int:
         if self.n_jobs == 1:

@@ -171,6 +171,15 @@ def _scale(least_peak: float, peak: float, dtype: np.dtype, cost: Cost) -> float
     return 2.0 ** min(exponent, 1000)
 
 
+def centred(x: Collection, y: Collection) -> tuple[np.ndarray | None, float]:
+    """An offset that would spare float32 some digits, if there is one, and the kernels' peak once it is removed."""
+    plain = [replace(side, offset=None, scale=1.0) for side in ((x,) if x is y else (x, y))]
+    offset = _shared_offset(x, y) if x.offset is None else x.offset
+    if x.offset is None and np.abs(offset).max() * x.scale < x.peak / 2:
+        return None, x.peak
+    return offset, _seen_from(offset, tuple(plain))[1] * x.scale
+
+
 def _shared_offset(*sides: Collection) -> np.ndarray:
     """Each channel's median over a sample, which spikes and dropouts do not move."""
     samples = [

@@ -26,6 +26,7 @@ from gpudtw._pruning.collectors import Collector
 from gpudtw._pruning.edit_bounds import edit_bounds
 from gpudtw._pruning.grid import Grid
 from gpudtw._pruning.intervals import Intervals
+from gpudtw._pruning.screening import Rough, Screen
 
 STAGES = "keogh", "reverse_keogh", "tight", "dtw"
 WORTH_LISTING = 0.7  # of the time of a whole block, which abandons early too
@@ -57,23 +58,30 @@ def search(plan: Plan, collector: Collector, on_progress: ProgressCallback, skip
     """Give the collector every pair that may matter to it. Returns how many pairs each stage settled."""
     settled: Counter[str] = Counter()
     lock, failures = threading.Lock(), 0
+    rough = Rough.of(plan, collector.wanted, skip_self, collector)
+    screen = rough and Screen(plan, rough.margin, collector)
+    plan = rough.plan if rough else plan
 
     def work(tile: Tile, on_progress: ProgressCallback) -> None:
         nonlocal failures
         with np.errstate(over="ignore", invalid="ignore"):
-            tile_search = TileSearch(plan, tile, collector, skip_self, on_progress)
+            tile_search = TileSearch(plan, tile, screen or collector, skip_self, on_progress)
             paid = tile_search.run(bounding=failures < 2 or failures % RETRY == 0)
         failures = 0 if paid else failures + 1
+        if screen:
+            screen.settle(on_progress, is_last=False)
         with lock:
             settled.update(tile_search.pruned)
 
     plan.run(work, plan.backend.search_limits(plan.x.work_dtype, plan.x.channels), on_progress)
+    if screen:
+        screen.settle(on_progress, is_last=True)
     return settled
 
 
 class TileSearch:
     def __init__(
-        self, plan: Plan, tile: Tile, collector: Collector, skip_self: bool, on_progress: ProgressCallback
+        self, plan: Plan, tile: Tile, collector: Collector | Screen, skip_self: bool, on_progress: ProgressCallback
     ) -> None:
         self.backend, self.xp, self.sides, self.tile = plan.backend, plan.backend.xp, plan.sides, tile
         self.collector, self.cost, self._on_progress = collector, plan.backend.cost, on_progress
@@ -81,7 +89,8 @@ class TileSearch:
         rows, columns = (
             self.backend.receive(side.indices(span)) for side, span in zip(self.sides, tile[1:], strict=True)
         )
-        self.grid = Grid(self.xp, tile.pairing, rows, columns, skip_self and plan.whole.pairing is not Pairing.TRIANGLE)
+        skip_self &= plan.whole.pairing is not Pairing.TRIANGLE
+        self.grid = Grid(self.xp, tile.pairing, rows, columns, skip_self, tile.rows.start, tile.columns.start)
         self.shape = plan.shape if tile is plan.whole else tiles.shape_of(*self.sides, tile)
         # The smaller side gets the envelopes, which the other then needs only if many pairs survive.
         self._flipped = len(columns) < len(rows)
@@ -92,9 +101,8 @@ class TileSearch:
         prices = Prices.of(self.shape, channels := self.tile_distances.x.channels)
         if self.cost.traits.has_own_cell:
             prices.dtw *= self.cost.formula(channels).effort
-        if (
-            not self.cost.traits.has_dtw_bounds
-        ):  # Both sides get envelopes and caps, and are bounded against each other.
+        if not self.cost.traits.has_dtw_bounds:
+            # Both sides get envelopes and caps, and are bounded against each other.
             prices.first_bound, prices.points = 3 * prices.first_bound, 2 * prices.envelopes
         return prices
 
@@ -209,11 +217,8 @@ class TileSearch:
         most = self.tile_distances.max_listed()
         for first in range(0, len(pairs), most):
             part = pairs[first : first + most]
-            rows, columns = self.grid.members(part)
-            distances = self.tile_distances.listed(
-                part, lambda _: self._on_progress(0), self.collector.cutoffs(rows, columns)
-            )
-            self.collector.add(rows, columns, distances)
+            cutoffs = self.collector.cutoffs(*self.grid.members(part))
+            self._collect(self.grid, part, self.tile_distances.listed(part, lambda _: self._on_progress(0), cutoffs))
 
     def _measure_all(self) -> None:
         x, top, left = self.tile_distances.x, self.tile.rows.start, self.tile.columns.start
@@ -234,7 +239,13 @@ class TileSearch:
 
     def _offer(self, block: Array, grid: Grid, positions: Array) -> None:
         if len(positions):
-            self.collector.add(*grid.members(grid.pairs(positions)), block.reshape(-1)[positions])
+            self._collect(grid, grid.pairs(positions), block.reshape(-1)[positions])
+
+    def _collect(self, grid: Grid, pairs: Array, distances: Array) -> None:
+        if isinstance(self.collector, Screen):
+            self.collector.hold(grid.places(pairs), *grid.members(pairs), distances)
+        else:
+            self.collector.add(*grid.members(pairs), distances)
 
     def _limits(self, rows: Array, columns: Array) -> Array:
         """Cutoffs for bounds, which take no root."""

@@ -16,12 +16,14 @@ from gpudtw._core.selection import NO_INDEX, distinct, kept, lower_at, ranked
 Mapping: TypeAlias = Callable[[Array], Array]
 
 
-def _same(cutoffs: Array) -> Array:
+def same(cutoffs: Array) -> Array:
     return cutoffs
 
 
 class Collector(Protocol):
-    def cutoffs(self, rows: Array, columns: Array, mapped: Mapping = _same) -> Array:
+    wanted: int  # how many distances it keeps, if that is known
+
+    def cutoffs(self, rows: Array, columns: Array, mapped: Mapping = same) -> Array:
         """Distances above these are of no interest. The result broadcasts as the arguments do.
 
         `mapped` is an increasing function, applied while the arrays are still small.
@@ -36,6 +38,9 @@ class Collector(Protocol):
     def add(self, rows: Array, columns: Array, distances: Array) -> None:
         """Take exact distances. A pair may come more than once; its least distance counts."""
 
+    def add_upper_bounds(self, rows: Array, columns: Array, distances: Array) -> None:
+        """Lower the cutoffs. The exact distance must follow for each pair that stays within them."""
+
 
 class Nearest:
     """The k nearest columns of each row, by distance and then index.
@@ -44,12 +49,12 @@ class Nearest:
     """
 
     def __init__(self, backend: Backend, count: int, k: int, dtype: np.dtype, mutual: bool) -> None:
-        self.backend, self.k, self.mutual = backend, k, mutual
+        self.backend, self.k, self.mutual, self.wanted = backend, k, mutual, count * k
         self.xp = xp = backend.xp
         self.distances, self.indices = xp.full((count, k), np.inf, dtype), xp.full((count, k), NO_INDEX, np.int64)
         self._lock = threading.Lock()
 
-    def cutoffs(self, rows: Array, columns: Array, mapped: Mapping = _same) -> Array:
+    def cutoffs(self, rows: Array, columns: Array, mapped: Mapping = same) -> Array:
         own = mapped(self.distances[:, -1][rows])
         return self.xp.maximum(own, mapped(self.distances[:, -1][columns])) if self.mutual else own
 
@@ -66,17 +71,20 @@ class Nearest:
         with self._lock:
             self.backend.keep_nearest(self.distances, self.indices, rows, columns, distances)
 
+    add_upper_bounds = add
+
 
 class Within:
     """Every pair within a radius. `require_room` is told how many there are so far."""
 
     BYTES_PER_PAIR = 128  # at the peak of `ranked`, whose sorts make several copies
+    wanted = 0
 
     def __init__(self, xp: Any, radius: np.floating, mutual: bool, require_room: Callable[[int], None]) -> None:
         self.xp, self.radius, self.mutual, self._require_room, self._count = xp, radius, mutual, require_room, 0
         self._found = [(xp.empty(0, np.int64), xp.empty(0, np.int64), xp.empty(0, radius.dtype))]
 
-    def cutoffs(self, rows: Array, columns: Array, mapped: Mapping = _same) -> Array:
+    def cutoffs(self, rows: Array, columns: Array, mapped: Mapping = same) -> Array:
         return mapped(self.xp.full(rows.shape, self.radius, self.radius.dtype))
 
     def seeds(self, rows: Array, columns: Array, exact: bool) -> tuple[int, int]:
@@ -88,6 +96,9 @@ class Within:
         self._count += len(rows) * (1 + self.mutual)
         self._require_room(self._count)
 
+    def add_upper_bounds(self, rows: Array, columns: Array, distances: Array) -> None:
+        """Nothing lowers a radius."""
+
     def ranked(self) -> tuple[Array, ...]:
         return ranked(self.xp, *map(self.xp.concatenate, zip(*self._found, strict=True)))
 
@@ -96,10 +107,10 @@ class Least:
     """A matrix of the least distance that each pair is given."""
 
     def __init__(self, xp: Any, shape: tuple[int, int], dtype: np.dtype) -> None:
-        self.xp, self.distances = xp, xp.full(shape, np.inf, dtype)
+        self.xp, self.distances, self.wanted = xp, xp.full(shape, np.inf, dtype), shape[0] * shape[1]
         self._lock = threading.Lock()
 
-    def cutoffs(self, rows: Array, columns: Array, mapped: Mapping = _same) -> Array:
+    def cutoffs(self, rows: Array, columns: Array, mapped: Mapping = same) -> Array:
         return mapped(self.distances[rows, columns])
 
     def seeds(self, rows: Array, columns: Array, exact: bool) -> tuple[int, int]:
@@ -108,3 +119,5 @@ class Least:
     def add(self, rows: Array, columns: Array, distances: Array) -> None:
         with self._lock:
             lower_at(self.xp, self.distances.reshape(-1), rows * self.distances.shape[1] + columns, distances)
+
+    add_upper_bounds = add

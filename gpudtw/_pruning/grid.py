@@ -1,6 +1,6 @@
 """Picks pairs out of a matrix of bounds or distances. A pair is its int32 (row, column) in the matrix."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,9 +17,12 @@ class Grid:
     rows: Array  # the caller's index of each row
     columns: Array
     skip_self: bool  # whether a row's own series may be among the columns of a rectangle, and must be passed over
+    top: int  # the place of its first row on the plan's side
+    left: int
 
     def part(self, pairing: Pairing, rows: slice, columns: slice) -> "Grid":
-        return replace(self, pairing=pairing, rows=self.rows[rows], columns=self.columns[columns])
+        corner = self.top + rows.start, self.left + columns.start
+        return Grid(self.xp, pairing, self.rows[rows], self.columns[columns], self.skip_self, *corner)
 
     def pairs(self, positions: Array) -> Array:
         pairs = self.xp.empty((len(positions), 2), np.int32)
@@ -29,6 +32,12 @@ class Grid:
 
     def members(self, pairs: Array) -> tuple[Array, Array]:
         return self.rows[pairs[:, 0]], self.columns[pairs[:, 1]]
+
+    def places(self, pairs: Array) -> Array:
+        places = pairs.copy()
+        places[:, 0] += self.top
+        places[:, 1] += self.left
+        return places
 
     def where(self, mask: Array) -> Array:
         """The flat positions where the mask holds, of pairs that belong to the search. The mask is changed."""

@@ -1,6 +1,6 @@
 """All circular shifts of a collection, as views into each series written twice."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -33,6 +33,9 @@ class RotatedSide(Side):
         lengths = collection.lengths[owners]
         shifts = np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
         return RotatedSide(collection, window, np.repeat(owners, lengths), np.repeat(lengths, lengths), shifts)
+
+    def select(self, places: np.ndarray) -> "RotatedSide":
+        return replace(Side.select(self, places), shifts=self.shifts[places])
 
     def batch(self, span: slice, backend: Backend) -> Batch:
         owners, members = np.unique(self.indices(span), return_inverse=True)

@@ -5,16 +5,17 @@ weighted mean of the samples that it matches (Petitjean, Ketterlin and Gançarsk
 """
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from gpudtw._backends.protocol import ProgressCallback
+from gpudtw._backends.protocol import Aligner, ProgressCallback
 from gpudtw._core.arrays import FLOAT64, Array, namespace, to_host
 from gpudtw._core.batch import Batch, Pairing
 from gpudtw._engine import workers
-from gpudtw._engine.path_engine import PathSession, by_channel
+from gpudtw._engine.path_engine import Part, PathSession, by_channel
 from gpudtw._inputs.collection import Collection
 from gpudtw._inputs.units import overflow_message
 
@@ -126,7 +127,7 @@ class _Round:
         self.y = refiner.series.select((plane * len(self.members) + team.members).ravel())
         self.weights = self.session.backend.receive(np.tile(team.weights, self.planes))
         self.parts = self.session.split(self.x, self.owners, self.y)
-        self.aligners: list[Any] = [None] * len(self.parts)
+        self.aligners: dict[int, Aligner] | None = {}  # by their first pair. None once memory has run out.
 
     def averages(self, values: Array) -> Array:
         """Rearrange an array shaped like `self.values` as (averages, time, channels)."""
@@ -135,21 +136,24 @@ class _Round:
 
     def step(self, advance: ProgressCallback) -> tuple[np.ndarray, Array]:
         """The cost of each average as it stands, and the next values."""
-        costs: list[Any] = [None] * len(self.parts)
-        sums: list[Any] = [None] * len(self.parts)
+        done: dict[int, tuple[Part, Array, Array]] = {}
 
-        def work(number: int, on_progress: ProgressCallback) -> None:
-            part = self.parts[number]
-            if self.aligners[number] is None:
-                self.aligners[number] = self.session.aligner(self.x, self.owners, self.y, part)
-            costs[number], sums[number] = self.aligners[number].matched_sums(self.weights[part.pairs], on_progress)
+        def work(part: Part, on_progress: ProgressCallback) -> None:
+            kept, first = {} if self.aligners is None else self.aligners, part.pairs.start
+            aligner = kept[first] = kept.get(first) or self.session.aligner(self.x, self.owners, self.y, part)
+            done[first] = part, *aligner.matched_sums(self.weights[part.pairs], on_progress)
+
+        def divide(part: Part) -> list[Part]:
+            self.aligners = None
+            return [Part.of(pairs, self.owners) for pairs in workers.halves(part.pairs)]
 
         share = len(self.collection) / len(self.y)
-        self.session.run(work, range(len(self.parts)), lambda pairs: advance(pairs * share))
-        xp, total = namespace(self.values), sums[0]
-        if total.shape[:2] != self.values.shape[:2] or len(self.parts) > 1:
+        self.session.run(work, self.parts, lambda pairs: advance(pairs * share), divide)
+        parts, costs, sums = zip(*(done[first] for first in sorted(done)), strict=True)
+        xp, total, self.parts = namespace(self.values), sums[0], list(parts)
+        if total.shape[:2] != self.values.shape[:2] or len(parts) > 1:
             total = xp.zeros((*self.values.shape[:2], total.shape[2]), FLOAT64)
-            for part, addend in zip(self.parts, sums, strict=True):
+            for part, addend in zip(parts, sums, strict=True):
                 total[part.owners, : addend.shape[1]] += addend
         weight = total[:, :, -1:]
         if self.x.lengths.min() < self.values.shape[1]:
@@ -158,7 +162,7 @@ class _Round:
         return self._totals(costs), means
 
     def costs(self) -> np.ndarray:
-        self.aligners = [None] * len(self.parts)  # This frees their copies of the members.
+        self.aligners = None  # This frees their copies of the members.
         costs: dict[int, Array] = {}
 
         def work(pairs: slice, on_progress: ProgressCallback) -> None:
@@ -168,7 +172,7 @@ class _Round:
         self.session.run(work, [part.pairs for part in self.parts], lambda _: None, workers.halves)
         return self._totals([costs[first] for first in sorted(costs)])
 
-    def _totals(self, parts: list[Array]) -> np.ndarray:
+    def _totals(self, parts: Iterable[Array]) -> np.ndarray:
         costs = np.concatenate([to_host(part) for part in parts], dtype=FLOAT64)
         if self.planes > 1:
             costs = np.sqrt(costs).reshape(self.planes, -1).sum(axis=0) ** 2

@@ -39,6 +39,10 @@ def doctor(
     reports = {name: _examine(name) for name in dict.fromkeys(["cpu", *(gpus or ["cuda"]), wanted])}
     clash = [package for package in versions if package.startswith("cupy")]
     problems = [f"{' and '.join(clash)} clash: uninstall them all, then install one."] * (len(clash) > 1)
+    if (major := gpu_library.cuda_of_torch()) is not None:
+        versions["CUDA of torch"] = str(major)
+        if len(clash) == 1 and clash[0] not in ("cupy", f"cupy-cuda{major}x"):
+            problems.append(f"{clash[0]} is for another CUDA than torch. Uninstall it. {gpu_library.install_advice()}")
 
     if json:
         print_json({"versions": versions, "devices": reports, "problems": problems})

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gpudtw import _backends
 from gpudtw._core.arrays import Array, to_host
 from gpudtw._core.location import ArrayLocation
 from gpudtw._engine import path_engine, soft_engine
@@ -129,6 +130,7 @@ def _centre_model(
 ) -> Iterator[CentreModel]:
     passes = runs * min(effort.max_iter, 10) * effort.average_iter
     passes *= 1 if gamma is None else int(soft_engine.effort(x.channels))
+    options = _backends.each_card(options, location)[0]  # The series stay on one card for all the iterations.
     with path_engine.path_session(x, x, len(x), passes, options, location) as session:
         shared = session, session.hold(x), effort.average_iter, effort.tol
         yield CentreModel(*shared) if gamma is None else SoftCentreModel(*shared, gamma)

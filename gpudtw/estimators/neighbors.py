@@ -11,6 +11,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from gpudtw._core.arrays import refuse_gradients, to_numpy
 from gpudtw._core.hints import ResultArray, SeriesCollection
 from gpudtw._core.location import ArrayLocation
+from gpudtw._distributed.executor import Executor
 from gpudtw._inputs.docstrings import documented
 from gpudtw._inputs.labels import Labels, as_array
 from gpudtw._inputs.options import Options, WindowlessOptions
@@ -71,9 +72,8 @@ class _Neighbors(SeriesEstimator):
         self._read_targets(y, count)
         self.window_: Any = self.window
         if learning:
-            self.window_ = best_window(
-                read_both(series, None, options)[0], None, k, options, ArrayLocation(), self._losses
-            ).window
+            x, executor = read_both(series, None, options)[0], Executor.parse(options, None)
+            self.window_ = best_window(x, None, k, options, ArrayLocation(), self._losses, executor).window
         self.series_ = series
         return self
 

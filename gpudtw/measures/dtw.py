@@ -22,6 +22,7 @@ class DTW(Measure):
     """
 
     takes_cost = True
+    sensitivity = 2
 
     def cell(self, at: Cell) -> Value:
         return at.point_cost + at.cheapest

@@ -29,6 +29,7 @@ class ERP(Measure):
 
     skips_leading_points = True
     shift_invariant = False
+    sensitivity = 2
     in_units_of_values = may_be_negative = ("gap",)
 
     def features(self, points: Points) -> dict[str, Array]:

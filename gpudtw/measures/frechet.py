@@ -23,6 +23,8 @@ class Frechet(Measure):
     2.0
     """
 
+    sensitivity = 2
+
     def cell(self, at: Cell) -> Value:
         return greatest(at.norm(at.gap), at.best(at.diagonal, at.up, at.left))
 

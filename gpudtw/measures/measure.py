@@ -63,6 +63,8 @@ class Measure:
     unitless: ClassVar[bool] = False  # whether distances stay as they are when the series are rescaled
     in_units_of_values: ClassVar[tuple[str, ...]] = ()  # the parameters that are rescaled with the series
     may_be_negative: ClassVar[tuple[str, ...]] = ()
+    # The most that a step's cost changes when each value of one channel moves by 1. If known, float32 can screen pairs.
+    sensitivity: ClassVar[float] = math.inf
 
     def cell(self, at: Cell) -> Value:
         """The recurrence. It reads parameters only through `at.parameter`, the features and `at.by_lag`."""

@@ -28,6 +28,7 @@ class MSM(Measure):
     c: float = 1.0
 
     in_units_of_values = ("c",)
+    sensitivity = 2
 
     @property
     def parameter(self) -> float:

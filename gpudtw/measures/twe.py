@@ -33,6 +33,7 @@ class TWE(Measure):
     penalty: float = 1.0
 
     in_units_of_values = ("stiffness", "penalty")
+    sensitivity = 4
 
     def features(self, points: Points) -> dict[str, Array]:
         return {"deletion": norm(points.values - points.before) + (self.stiffness + self.penalty)}

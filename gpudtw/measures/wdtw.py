@@ -32,6 +32,7 @@ class WDTW(Measure):
     g: float = 0.05
 
     takes_cost = True
+    sensitivity = 2
 
     def cell(self, at: Cell) -> Value:
         # The cost against padding must be infinite, or a small weight would let a path through.

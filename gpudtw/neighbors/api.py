@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 import numpy as np
 
+from gpudtw import _backends
 from gpudtw._core.arrays import Array, to_host
 from gpudtw._core.batch import Pairing
 from gpudtw._core.hints import FilePath, ResultArray, SeriesCollection
@@ -26,7 +27,7 @@ from gpudtw._inputs.units import read_both
 from gpudtw._pruning import cascade
 from gpudtw._pruning.collectors import Nearest, Within
 from gpudtw._pruning.rotations import search_plan
-from gpudtw.neighbors import neighbor_tasks
+from gpudtw.neighbors import neighbor_tasks, radius_tasks
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -142,25 +143,34 @@ def radius_neighbors(
     location = ArrayLocation.of_untracked(X, Y)
     with location.entered():
         x, y = read_both(X, Y, settings)
-        plan = search_plan(x, y, rotations, settings, location)
-        with plan.session() as backend, plan.progress() as bar, np.errstate(over="ignore"):
-            place = ArrayLocation.of(backend.xp.empty(1, x.dtype))
+        pairs, one_card = (
+            Pairs(x, y, settings.window, rotations, settings.cost),
+            _backends.each_card(settings, location)[0],
+        )
+        plan = search_plan(x, y, rotations, one_card, location)
+        with plan.session() as backend, np.errstate(over="ignore"):
+            executor = Executor.parse(settings, None)
+            xp = backend.xp if executor is None else np
+            place = ArrayLocation.of(xp.empty(1, x.dtype))
 
-            def require_room(pairs: float) -> None:
-                cause = f"At least {pairs:,.0f} pairs lie within radius={radius:g}."
+            def require_room(count: float) -> None:
+                cause = f"At least {count:,.0f} pairs lie within radius={radius:g}."
                 results.require_room_to_grow(
-                    place, pairs * Within.BYTES_PER_PAIR, cause, "Lower it, or use kneighbors."
+                    place, count * Within.BYTES_PER_PAIR, cause, "Lower it, or use kneighbors."
                 )
 
             if len(x) * len(y) > SAMPLED_PAIRS**2:
-                require_room(_least_share_within(radius, x, y, settings, location) * len(x) * len(y))
-            mutual = plan.whole.pairing is Pairing.TRIANGLE
+                require_room(_least_share_within(radius, x, y, one_card, location) * len(x) * len(y))
             within = Within(
-                backend.xp, x.dtype.type(radius * settings.cost.distance_scale(x.scale)), mutual, require_room
+                xp, x.dtype.type(radius * settings.cost.distance_scale(x.scale)), pairs.symmetric, require_room
             )
-            settled = cascade.search(plan, within, bar.advance, skip_self=x is y)
+            if executor is None:
+                with plan.progress() as bar:
+                    settled = cascade.search(plan, within, bar.advance, skip_self=x is y)
+            else:
+                settled = radius_tasks.search(pairs, within, settings, location, executor)
             rows, indices, distances = within.ranked()
-            ends = to_host(backend.xp.searchsorted(rows, backend.xp.arange(len(x) + 1))).tolist()
+            ends = to_host(xp.searchsorted(rows, xp.arange(len(x) + 1))).tolist()
             flat = location.deliver(plan.finished(distances)), location.deliver(indices)
     lists = ([array[begin:end] for begin, end in pairwise(ends)] for array in flat)
     return _with_shares(next(lists), next(lists), _shares(settled))

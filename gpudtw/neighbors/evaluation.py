@@ -211,8 +211,7 @@ def best_window(
         totals[radius] += float(losses(rows, distances, indices).sum())
 
     if executor is None:
-        for found in nearest_by_radius(x, list(totals), k, options, location):
-            score(*found)
+        nearest_by_radius(x, list(totals), k, options, location, score)
     else:
         score_by_radius(x, list(totals), k, options, location, executor, score)
     errors = np.array([totals[radius] for radius in radii.tolist()]) / len(x)

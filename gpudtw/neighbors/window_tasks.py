@@ -1,6 +1,6 @@
 """Leave-one-out neighbours under many windows as tasks, each a band of rows against all the series."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -16,7 +16,7 @@ from gpudtw._inputs.collection import Collection
 from gpudtw._inputs.options import Options
 from gpudtw._inputs.units import unscaled
 from gpudtw.measures.window import Window
-from gpudtw.neighbors.narrowing import nearest_by_radius
+from gpudtw.neighbors.narrowing import Score, nearest_by_radius
 
 MAX_PAIRS = 1 << 26
 MIN_ROWS = 64  # a task lays out all the series for each window, which fewer rows would not repay
@@ -29,9 +29,9 @@ def score_by_radius(
     options: Options,
     location: ArrayLocation,
     executor: Executor,
-    score: Callable[[int, slice, np.ndarray, np.ndarray], None],
+    score: Score,
 ) -> None:
-    """Hand `score` what `nearest_by_radius` yields, in any order."""
+    """As `nearest_by_radius`, but the rows come in any order."""
     pairs, whole = Pairs(x, x, Window(None, radii[0]), False, options.cost), Blocks(x, len(x))
     tile = even_cut(len(x), max(MIN_ROWS, pairs.pairs_per_task(MAX_PAIRS) // len(x))), len(x)
     checkpoint = Checkpoint(
@@ -70,6 +70,9 @@ def _narrow_band(
     block: Block, band: slice, height: int, radii: list[int], k: int, options: Options, shard: np.ndarray
 ) -> np.ndarray:
     record, places = np.full((2, len(radii), height, k), np.nan), {radius: place for place, radius in enumerate(radii)}
-    for radius, rows, *found in nearest_by_radius(block.collection(shard), radii, k, options, ArrayLocation(), band):
+
+    def keep(radius: int, rows: slice, *found: np.ndarray) -> None:
         record[:, places[radius], rows.start - band.start : rows.stop - band.start] = found
+
+    nearest_by_radius(block.collection(shard), radii, k, options, ArrayLocation(), keep, band)
     return record.ravel()

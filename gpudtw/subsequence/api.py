@@ -42,7 +42,7 @@ def search(
     normalize : bool
         Z-normalise the query and each stretch, channel by channel.
     dtype : dtype or None
-        The type of the distances, float32 or float64. The work is always done in float64.
+        The type of the distances, float32 or float64. They are always computed in float64.
 
     Returns
     -------
@@ -65,5 +65,5 @@ def search(
         if executor is None:
             finder.scan(samples, 0, pool, location)
         else:
-            finder.scan_on_cluster(samples, pool, executor)
+            finder.scan_as_tasks(samples, pool, executor)
         return finder.matches(pool, location)

@@ -135,7 +135,7 @@ class Finder:
             spans = (slice(begin, min(count, begin + most)) for begin in range(first, count, most))
             run(spans, backend.threads(self.options.threads()) if count - first > most else 1)
 
-    def scan_on_cluster(self, samples: Array, pool: Pool, executor: Executor) -> None:
+    def scan_as_tasks(self, samples: Array, pool: Pool, executor: Executor) -> None:
         context = TaskContext(self.options, self._job(len(samples) - self.length + 1))
         search_tasks.scan(samples, self.length, pool, self._scan_piece, context, executor)
 

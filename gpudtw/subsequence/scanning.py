@@ -1,4 +1,6 @@
-"""The pruned search of one piece of a recording (after Rakthanmanon et al. 2012), always in float64.
+"""The pruned search of one piece of a recording (after Rakthanmanon et al. 2012).
+
+Distances are always taken in float64. Where it pays, the bounds run in float32, with a rough distance as the last.
 
 Moments. A stretch's z-score is (sample - origin) * scale + shift. The origin is a sample inside the
 stretch, and sums run outwards from it, so nothing outside a stretch can spoil it and nothing is ever
@@ -19,14 +21,18 @@ from functools import cached_property
 import numpy as np
 
 from gpudtw._backends.protocol import Backend, ProgressCallback, Query
-from gpudtw._core.arrays import FLOAT64, Array, cast, to_host
+from gpudtw._core.arrays import FLOAT32, FLOAT64, Array, cast, to_host
 from gpudtw._core.batch import Batch
 from gpudtw._core.selection import kept
+from gpudtw._pruning import margins
 from gpudtw._pruning.intervals import Intervals
 from gpudtw.measures.band import band_cells, band_width
 from gpudtw.subsequence.candidates import Pool
+from gpudtw.subsequence.pieces import Piece, rounded_scores, rounded_values
 
 ENVELOPE_CELLS = 250  # the recording's envelope takes about as long as this many cells a sample
+ROUNDING_CELLS = 400  # Rounding a piece to float32 pays if it halves the time of this many cells a sample.
+SLOW_FLOAT64 = 4  # times the time of float32
 BOUNDING_SHARE = 1 / 16  # Setting up the bounds takes about as long as this share of the smallest tile.
 # Squares underflow in a distance below FAINT_DISTANCE. Only a query that peaks below FAINT_QUERY can come that close
 # to a stretch without equalling it, and such a stretch is measured again with all values multiplied by LIFT.
@@ -74,14 +80,23 @@ class Scanner:
         if normalize:
             backend.standardize(query, normalized := self.xp.empty(query.values.shape, np.float64))
             query.values = normalized
-        self.paths, self.lifted_paths = self._paths(query, independent), []
+        self.query, self.independent = query, independent
+        self.paths, self.lifted_paths = self._paths(query), []
         if peak < FAINT_QUERY and not normalize:
-            self.lifted_paths = self._paths(replace(query, values=query.values * LIFT), independent)
+            self.lifted_paths = self._paths(replace(query, values=query.values * LIFT))
         self.cells = band_cells(self.length, self.length, band_width(self.length, self.length, self.radius))
         limits = backend.tile_limits(np.dtype(np.float64), self.channels)
         self.max_listed = max(32, min(int(limits.max_cells // self.cells), 8 * limits.max_steps // self.length))
         self.unbounded_cells = limits.min_cells * BOUNDING_SHARE if self.xp is np else 0
         self.first_round = max(32, min(self.max_listed, int(limits.min_cells / 20 // self.cells)))
+        self.rate = backend.cell_rate(FLOAT64, self.channels)
+        self.has_slow_float64 = backend.cell_rate(FLOAT32, self.channels) > SLOW_FLOAT64 * self.rate
+        self.scanned = self.measured = 0  # stretches so far
+
+    @cached_property
+    def rough_paths(self) -> list[Path]:
+        values = self.query.values if self.normalize else self.query.values - self.query.values[:1]
+        return self._paths(replace(self.query, values=values.astype(FLOAT32)))
 
     def scan(self, samples: Array, offset: int, pool: Pool, on_progress: ProgressCallback) -> None:
         """Give the pool every stretch of (time, channels) samples that may be a match."""
@@ -92,22 +107,39 @@ class Scanner:
         if whole is None and (count := planes.shape[1] - self.length + 1) * self.cells <= self.unbounded_cells:
             self._measure(planes, xp.arange(count), offset, pool, on_progress)
             return
-        starts, bounds = self._bounded(planes, whole, pool)
+        piece = self._piece(planes)
+        starts, bounds = self._bounded(piece, whole, pool)
         order, size = xp.argsort(bounds), self.first_round
+        self.scanned += piece.moments.shape[2]
         while len(order):
             part, order = order[:size], order[size:]
-            limit = self._loosened(pool.cutoff)
+            limit = self._limit(piece, pool)
             (survivors,) = kept(xp, bounds[part] <= limit * limit, starts[part])
-            if len(survivors):
-                self._measure(planes, xp.sort(survivors), offset, pool, on_progress)
+            self.measured += len(survivors)
+            if len(survivors) and len(close := self._screened(piece, xp.sort(survivors), limit, on_progress)):
+                self._measure(planes, close, offset, pool, on_progress)
             if len(survivors) < len(part):
                 break
             size = min(4 * size, self.max_listed)
 
-    def _paths(self, query: Batch, independent: bool) -> list[Path]:
+    def _piece(self, planes: Array) -> Piece:
+        """In float32 if float64 is slow here, or if the pieces so far have left much to measure."""
+        if self.normalize:
+            piece = Piece(planes, self.backend.moments(planes, self.length))
+        else:
+            piece = Piece(planes, self.xp.zeros((self.channels, 3, planes.shape[1] - self.length + 1)))
+            piece.moments[:, 1] = 1
+        worthwhile = max(margins.MIN_SECONDS * self.rate, ROUNDING_CELLS * self.scanned)
+        if not self.has_slow_float64 and self.measured * self.cells < worthwhile:
+            return piece
+        if self.normalize:
+            return rounded_scores(self.xp, piece, self.length, self.independent) or piece
+        return rounded_values(self.xp, piece, self.query.values, self.independent) or piece
+
+    def _paths(self, query: Batch) -> list[Path]:
         return [
             Path(self.backend, batch, slice(number, number + batch.channels), self.normalize)
-            for number, batch in enumerate(query.by_path(independent))
+            for number, batch in enumerate(query.by_path(self.independent))
         ]
 
     def _without_gaps(self, planes: Array, offset: int) -> Array | None:
@@ -120,49 +152,69 @@ class Scanner:
         gaps[1:] = xp.isnan(planes).any(axis=0).cumsum()
         return gaps[self.length :] == gaps[: -self.length]
 
-    def _bounded(self, planes: Array, whole: Array | None, pool: Pool) -> tuple[Array, Array]:
+    def _bounded(self, piece: Piece, whole: Array | None, pool: Pool) -> tuple[Array, Array]:
         """The starts whose bound is within the cutoff, and those bounds, squared."""
-        xp, backend, count = self.xp, self.backend, planes.shape[1] - self.length + 1
-        if self.normalize:
-            moments = backend.moments(planes, self.length)
-        else:
-            moments = xp.zeros((self.channels, 3, count))
-            moments[:, 1] = 1
-        parts = [xp.zeros(count) if whole is None else xp.where(whole, 0.0, np.inf) for _ in self.paths]
-        limit = self._loosened(pool.cutoff)
-        cutoff = min(limit * limit, float(np.finfo(np.float64).max))
+        xp, backend, (planes, moments, margin) = self.xp, self.backend, piece
+        paths, count, zero = self.rough_paths if margin else self.paths, moments.shape[2], planes.dtype.type(0)
+        parts = [
+            xp.zeros(count, planes.dtype) if whole is None else xp.where(whole, zero, zero + np.inf) for _ in paths
+        ]
+        limit = self._limit(piece, pool)
+        cutoff = min(limit * limit, float(np.finfo(planes.dtype).max))
 
         def run(source: Array, second: bool) -> tuple[Array, Array]:
-            for path, part in zip(self.paths, parts, strict=True):
+            for path, part in zip(paths, parts, strict=True):
                 terms = path.passes[second]
                 backend.stretch_bounds(source[path.channels], moments[path.channels], *terms, cutoff, part)
             bounds: Array = parts[0] if len(parts) == 1 else sum(xp.sqrt(xp.maximum(part, 0)) for part in parts) ** 2
             survivors = ~(bounds > limit * limit)
             starts = xp.flatnonzero(survivors if whole is None else survivors & whole)
-            return starts, xp.where(xp.isnan(bounds[starts]), 0.0, bounds[starts])
+            return starts, xp.where(xp.isnan(bounds[starts]), zero, bounds[starts])
 
         starts, bounds = run(planes, False)
         if self.radius and limit < np.inf and len(starts) * self.cells > 3 * count * ENVELOPE_CELLS:
             ends = xp.stack((planes, -planes), axis=1)
-            ends = ends if whole is None else xp.where(xp.isnan(ends), -np.inf, ends)
+            ends = ends if whole is None else xp.where(xp.isnan(ends), zero - np.inf, ends)
             starts, bounds = run(backend.sliding_max(ends, self.radius), True)
         return starts, bounds
 
+    def _screened(self, piece: Piece, starts: Array, limit: float, on_progress: ProgressCallback) -> Array:
+        """The starts that a distance in float32 does not rule out."""
+        if piece.margin is None or limit == np.inf:
+            return starts
+        rough = self._distances(self.rough_paths, piece.planes, starts, limit, on_progress, piece.moments)
+        return kept(self.xp, (rough <= limit) | self.xp.isnan(piece.moments[:, 1, starts]).any(axis=0), starts)[0]
+
+    def _distances(
+        self,
+        paths: list[Path],
+        planes: Array,
+        starts: Array,
+        limit: float,
+        on_progress: ProgressCallback,
+        moments: Array = None,
+    ) -> Array:
+        def costs(path: Path) -> Array:
+            own = planes[path.channels], None if moments is None else moments[path.channels]
+            return self.backend.stretch_costs(*own, starts, path.query, limit * limit, on_progress)
+
+        return sum(self.xp.sqrt(costs(path)) for path in paths)
+
     def _measure(self, planes: Array, starts: Array, offset: int, pool: Pool, on_progress: ProgressCallback) -> None:
         xp, limit = self.xp, self._loosened(pool.cutoff)
-
-        def measured(paths: list[Path], planes: Array, starts: Array, limit: float) -> Array:
-            costs = (
-                self.backend.stretch_costs(planes[path.channels], starts, path.query, limit * limit, on_progress)
-                for path in paths
-            )
-            return sum(map(xp.sqrt, costs))
-
-        distances = measured(self.paths, planes, starts, limit)
+        distances = self._distances(self.paths, planes, starts, limit, on_progress)
         if self.lifted_paths and len(faint := xp.flatnonzero(distances < FAINT_DISTANCE)):
-            distances[faint] = measured(self.lifted_paths, planes * LIFT, starts[faint], np.inf) / LIFT
+            lifted = self._distances(self.lifted_paths, planes * LIFT, starts[faint], np.inf, on_progress)
+            distances[faint] = lifted / LIFT
         starts, distances = map(to_host, kept(xp, distances <= limit, starts, distances))
         pool.add(starts + offset, distances)
+
+    def _limit(self, piece: Piece, pool: Pool) -> float:
+        """The cutoff for the piece's own precision. A bound has a term for each channel of each step."""
+        limit = self._loosened(pool.cutoff)
+        if piece.margin is None:
+            return limit
+        return (limit + piece.margin.amount) * (1 + 4 * self.channels * piece.margin.share)
 
     def _loosened(self, cutoff: float) -> float:
         """Wider by what rounding can do: to the result, to sums in another order, and to the moments."""

@@ -47,7 +47,7 @@ class StreamSearch:
     normalize : bool
         Z-normalise the query and each stretch, channel by channel.
     dtype : dtype or None
-        The type of the distances, float32 or float64. The work is always done in float64.
+        The type of the distances, float32 or float64. They are always computed in float64.
 
     Attributes
     ----------

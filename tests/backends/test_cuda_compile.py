@@ -19,6 +19,13 @@ def test_no_kernel_spills_or_exceeds_its_instructions():
     assert {row["kernel"].partition("<")[0] for row in rows} == {path.stem for path in FOLDER.glob("*.cu")}
     assert [row for row in rows if row["spill_bytes"]] == []
     assert [row for row in rows if row["limit"] and not 3 <= row["instructions_per_cell"] <= row["limit"]] == []
+    shared = [row for row in rows if re.match(r"shared_rows<float, \d+, 0>", row["kernel"])]
+    assert [round(row["register_reads_per_cell"]) for row in shared] == [6, 6]
+
+
+@pytest.mark.parametrize("architecture", ["sm_89", "sm_120"])
+def test_slow_float64_is_spared_the_comparisons(architecture):
+    assert 2 <= kernel_report.float64_per_cell(kernel_report.FLOAT64_KERNEL, architecture) <= 2.2
 
 
 @pytest.mark.parametrize("measure", kernel_report.MEASURES, ids=repr)

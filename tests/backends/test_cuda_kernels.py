@@ -5,6 +5,7 @@ import pytest
 
 import gpudtw
 from gpudtw._backends.cuda import plans, probe
+from gpudtw._backends.cuda.source import instance
 from tests import reference
 from tests.conftest import REAL, use_cuda
 from tests.samples import PRECISIONS, assert_close, shifted_ramps, walks
@@ -63,6 +64,19 @@ def test_strips_reuse_their_rings(force):
     force(family="strips", width=20, group=2)
     X = walks([*range(200, 215), *[230] * 12])
     assert_close(gpudtw.pairwise(X, X[:], window=3, device="cuda"), reference.pairwise(X, window=3))
+
+
+@pytest.mark.sanitized
+@pytest.mark.parametrize(("dtype", "width"), [(np.float32, 32), (np.float32, 48), (np.float64, 32)])
+def test_shared_rows(force, monkeypatch, dtype, width):
+    X = awkward(2 * width + 5, 10**6, 1, dtype) + walks([*range(1, 34), *[7] * 32], 1, dtype)
+    calls = [(X[:1], X[:1]), (X[:5],), (X[:3], X), (X[5:],), (X[5:37],)]
+    expected = [gpudtw.pairwise(*sides, device="cuda") for sides in calls]
+    plan = plans.KernelPlan("shared_rows", instance("shared_rows", np.dtype(dtype), width, 0), width, 1)
+    monkeypatch.setattr(plans, "choose", lambda *_: plan)
+    check(X[:5], None)
+    for sides, matrix in zip(calls, expected, strict=True):
+        np.testing.assert_array_equal(gpudtw.pairwise(*sides, device="cuda"), matrix)
 
 
 @pytest.mark.parametrize(("dtype", "channels", "width"), every_width("band"))

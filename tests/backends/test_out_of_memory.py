@@ -36,6 +36,22 @@ def test_a_card_with_half_the_memory_gives_the_same_bits(machine, call):
         np.testing.assert_array_equal(found, wanted)
 
 
+@pytest.mark.parametrize(
+    ("call", "room"),
+    [
+        (lambda: [gpudtw.select_window(X, np.arange(48) % 2, windows=[0, 4], device="cuda").errors], X.nbytes),
+        (lambda: gpudtw.dba(np.tile(X, (8, 1)), init=X[0], max_iter=2, device="cuda")[:2], 16 * X.nbytes),
+        (lambda: gpudtw.search(X[0], RECORDING, k=3, window=2, device="cuda"), RECORDING.nbytes // 2),
+    ],
+    ids=["select_window", "dba", "search"],
+)
+def test_a_full_card_divides_the_work(machine, call, room):
+    expected = call()
+    machine.capacity = room
+    for found, wanted in zip(call(), expected, strict=True):
+        np.testing.assert_allclose(found, wanted, rtol=1e-6)
+
+
 def test_a_retry_from_any_allocation_keeps_the_neighbours(machine, monkeypatch):
     """A tile may fail with its candidates half merged."""
     search, reserve, allocations, failing = partial(gpudtw.kneighbors, X[:2, :8], X[2:5, :8]), machine.reserve, 0, 0

@@ -7,8 +7,10 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from collections import Counter
 from contextlib import contextmanager
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +23,9 @@ from gpudtw import _backends
 from gpudtw._core import gpu_library, sources
 from gpudtw._distributed import blocks, dispatch, shard_cache
 from gpudtw._distributed.store import Store
+from gpudtw._distributed.tasks import Task, TaskContext
 from gpudtw._engine.progress import Progress
+from gpudtw._inputs.options import Options
 from tests import ROOT
 from tests.cluster_cases import (
     CASES,
@@ -335,6 +339,35 @@ def test_each_worker_chooses_its_device(client):
         assert all(client.run(lambda dask_worker: len(dask_worker.card._machine.launches), workers=gpu_worker).values())
     finally:
         client.run(lambda dask_worker: dask_worker.patch.undo(), workers=gpu_worker)
+
+
+@pytest.mark.parametrize(("visible", "expected"), [(["0,1", "0,1"], [[0], [1]]), (["0,1", "1,0"], [[0], [0]])])
+def test_workers_of_one_host_take_a_card_each_unless_they_were_given_theirs(client, visible, expected):
+    client.run(use_stand_in)
+    for worker, cards in zip(client.nthreads(), visible, strict=True):
+        client.run(
+            lambda own, dask_worker: dask_worker.patch.setenv("CUDA_VISIBLE_DEVICES", own), cards, workers=[worker]
+        )
+    try:
+        assert_close(gpudtw.pairwise(X, client=client), gpudtw.pairwise(X))
+        used = client.run(lambda dask_worker: {device for _, device, _ in dask_worker.card._machine.launches})
+        assert sorted(map(sorted, used.values())) == expected
+    finally:
+        client.run(lambda dask_worker: dask_worker.patch.undo())
+
+
+def test_an_adaptive_cluster_grows():
+    def pause(_):
+        time.sleep(1)
+        return distributed.get_worker().address
+
+    workers = set()
+    tasks = takewhile(lambda _: len(workers) < 2, [Task(pause, (), workers.add)] * 16)
+    context = TaskContext(Options.parse({"device": "cpu"}), _backends.Job(1, 1, np.dtype(float), 1, 1, 1))
+    with local_client(1, processes=False) as own:
+        own.cluster.adapt(minimum=1, maximum=4, interval="0.1s")
+        dispatch.run(own, tasks, context, lambda _: None)
+    assert len(workers) > 1
 
 
 def test_options_that_cannot_take_effect(client):

@@ -78,6 +78,7 @@ extern "C" void call(void** values) {{ host::call(&{name}, values); }}
         pointers = np.array([value.ctypes.data for value in values], np.uintp)
         arrays = [argument.host_view() for argument in args if isinstance(argument, DeviceArray)]
         spans = np.array([(array.ctypes.data, array.ctypes.data + array.nbytes) for array in arrays], np.uintp)
+        self.machine.before_launch(self.name, self.device)
         with ONE_LAUNCH:
             self.machine.launches.append((self.name, self.machine.current.device, self.machine.stream()))
             fault = _scheduler()[1].launch(

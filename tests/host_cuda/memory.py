@@ -174,6 +174,11 @@ class DeviceArray:
         self.allocation.machine.stream().synchronize()
         return out
 
+    def set(self, array):
+        if type(array) is not np.ndarray or (array.shape, array.dtype) != (self.shape, self.dtype):
+            raise ValueError("the array does not match")
+        self.host_view()[...] = array
+
     def __setitem__(self, index, value):
         on_device(self.allocation.machine, _assign, self, index, value)
 

@@ -1,4 +1,4 @@
-"""A strict stand-in for CuPy: two small cards whose kernels run on the host."""
+"""A strict stand-in for CuPy: small cards whose kernels run on the host."""
 
 import inspect
 import threading
@@ -35,6 +35,14 @@ class Machine:
         self.backwards, self.current, self.lock = backwards, Current(), threading.RLock()
         self.capacity, self.used, self.peak = 1 << 32, 0, 0
         self.launches, self.downloads, self.pinned = [], [], []
+        self.staged = 0  # the most bytes that an upload has left in pinned memory
+        self.cards, self.before_launch = 2, lambda name, device: None
+        self.attributes = {
+            "MultiProcessorCount": 2,
+            "ClockRate": 1_000_000,
+            "SingleToDoublePrecisionPerfRatio": 2,
+            "KernelExecTimeout": 0,
+        }
         self.pooled = 0  # bytes that tests say the pool keeps from other libraries
         self.streams, self.finished, self.freed_early = {}, {}, []
         self.default_stream = Stream(self)
@@ -73,14 +81,15 @@ class Device:
     def __init__(self, machine, device=None):
         self.machine, self.id = machine, machine.current.device if device is None else device
         self.compute_capability = "90"
-        self.attributes = {
-            "MultiProcessorCount": 2,
-            "ClockRate": 1_000_000,
-            "SingleToDoublePrecisionPerfRatio": 2,
-        }
+        self.attributes = machine.attributes
+
+    def synchronize(self):
+        for stream in list(self.machine.streams.values()):
+            if stream.device_id in (-1, self.id):
+                stream.synchronize()
 
     def __enter__(self):
-        if self.id not in (0, 1):
+        if self.id not in range(self.machine.cards):
             raise RuntimeError("cudaErrorInvalidDevice: invalid device ordinal")
         self.previous, self.machine.current.device = self.machine.current.device, self.id
         return self
@@ -100,7 +109,7 @@ class RawModule:
 
 
 class StandIn:
-    __version__ = "14.0.0"
+    __version__ = "14.2.0"
     ndarray = memory.DeviceArray
 
     def __init__(self, backwards=False):
@@ -118,7 +127,7 @@ class StandIn:
             alloc_pinned_memory=machine.pin,
             runtime=SimpleNamespace(
                 getDevice=lambda: machine.current.device,
-                getDeviceCount=lambda: 2,
+                getDeviceCount=lambda: machine.cards,
                 getDeviceProperties=lambda _: {"name": b"Host-run card", "totalGlobalMem": machine.capacity},
                 memGetInfo=lambda: (machine.capacity - machine.used, machine.capacity),
                 driverGetVersion=lambda: 13000,
@@ -138,6 +147,7 @@ class StandIn:
     def asarray(self, a, dtype=None):
         if isinstance(a, memory.DeviceArray):
             return a if dtype is None else a.astype(dtype, copy=False)
+        self._machine.staged = max(self._machine.staged, np.asarray(a, dtype).nbytes)
         return memory.upload(self._machine, np.asarray(a, dtype))
 
 

@@ -69,18 +69,15 @@ def test_each_window_has_the_neighbours_of_a_fresh_search(device, monkeypatch, m
         monkeypatch.setattr(backend, "search_limits", lambda *_: TileLimits(1e6, np.inf, max_pairs, 9999, 1))
     X, radii = collections[0] + collections[1] + collections[0][:1], [12, 4, 3, 1, 0]
     fresh = {radius: gpudtw.kneighbors(X, k=k, window=radius, mode=mode, device=device) for radius in radii}
-    seen = 0
-    for radius, rows, distances, indices in nearest_by_radius(
-        read_both(X, None, Options.parse({}))[0],
-        radii,
-        k,
-        Options.parse({"mode": mode, "device": device}),
-        ArrayLocation(),
-    ):
+    options, seen = Options.parse({"mode": mode, "device": device}), []
+
+    def score(radius, rows, distances, indices):
         np.testing.assert_array_equal(indices, fresh[radius].indices[rows])
         np.testing.assert_array_equal(distances, fresh[radius].distances[rows])
-        seen += len(indices)
-    assert seen == len(X) * len(radii)
+        seen.extend(indices)
+
+    nearest_by_radius(read_both(X, None, options)[0], radii, k, options, ArrayLocation(), score)
+    assert len(seen) == len(X) * len(radii)
 
 
 def test_select_window_equals_leave_one_out():

@@ -87,8 +87,8 @@ def test_long_enough_to_abandon(device, route, dtype, window):
 
 @pytest.mark.parametrize("window", [None, 4])
 def test_costs_stop_early_but_never_within_a_cutoff(device, monkeypatch, window):
-    choose = plans.choose
-    monkeypatch.setattr(plans, "choose", lambda *job: choose(*job[:3], 1, job[4]))  # a large card would take one strip
+    choose = plans.choose  # A large card would take one strip.
+    monkeypatch.setattr(plans, "choose", lambda *job: choose(*job[:3], job[3]._replace(multiprocessors=1), job[4]))
     options, X = Options.parse({"window": window, "device": device}), stack(17, 700 if window is None else 100, 5)
     plan = Plan(
         sides(*read_both(X, X[:16], options), Pairing.RECTANGLE, options.window),

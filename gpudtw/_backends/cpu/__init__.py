@@ -113,12 +113,13 @@ class CpuBackend:
         stretches.add_bounds(planes, moments, terms, order, cutoff, bounds, None if terms.shape[1] == 2 else True)
 
     def stretch_costs(
-        self, planes: Array, starts: Array, query: Query, cutoff: float, on_progress: ProgressCallback
+        self, planes: Array, moments: Array, starts: Array, query: Query, cutoff: float, on_progress: ProgressCallback
     ) -> np.ndarray:
         batch = query.batch
         channels, radius = None if batch.channels == 1 else batch.channels, int(batch.radii[0])
         on_progress(0)
-        return stretches.costs(planes, starts, batch.values, query.envelope, channels, radius, query.normalize, cutoff)
+        job = batch.values, query.envelope, channels, radius, query.normalize, cutoff
+        return stretches.costs(planes, moments, starts, *job)
 
     def place(self, block: Array, rows: np.ndarray, columns: np.ndarray, result: Array, form: Form, size: int) -> None:
         if result.ndim == 1:

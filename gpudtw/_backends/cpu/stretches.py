@@ -98,6 +98,7 @@ def add_bounds(
 @kernel
 def costs(
     planes: Any,
+    moments: Any,
     starts: Any,
     query: Any,
     envelope: Any,
@@ -109,10 +110,10 @@ def costs(
     """Stretches are the rows, so a row's ceiling is the cutoff less LB_Keogh's terms for the rows below."""
     lanes, (length, depth) = lanes_of(planes), query.shape
     rows = length + -length % ROWS
-    result, offsets = np.empty(len(starts)), np.empty(lanes, np.int64)
+    result, offsets = np.empty(len(starts), planes.dtype), np.empty(lanes, np.int64)
     block, line, ceilings = scratch(rows * depth, planes), scratch(length, planes), scratch(rows // ROWS, planes)
-    memory = scratch(LANE_VECTORS + 1 + length + 2 * ROWS, planes)
-    held, factors, cells = lanes_in(memory), memory[LANE_VECTORS:], memory[LANE_VECTORS + 1 :]
+    memory = scratch(LANE_VECTORS + 3 + length + 2 * ROWS, planes)
+    held, factors, cells = lanes_in(memory), memory[LANE_VECTORS:], memory[LANE_VECTORS + 3 :]
     band = band_of(length, length, radius)
     limits = band.lowest, band.highest, band.lowest, band.highest
     share_band(held, band)
@@ -124,7 +125,9 @@ def costs(
             for lane in range(lanes):
                 offsets[lane] = channel * planes.shape[1] + starts[min(first + lane, len(starts) - 1)]
             _gather(planes, offsets, line)
-            if normalize:
+            if moments is not None:
+                _apply_moments(moments, channel, offsets, channel * planes.shape[1], factors, line)
+            elif normalize:
                 standardize_lanes(line, factors)
             for step in range(length):
                 store(samples, step * depth + channel, load(line, step))
@@ -146,6 +149,16 @@ def _gather(planes: Any, offsets: Any, line: Any) -> None:
         for step in range(length):
             for lane in range(len(offsets)):
                 line[step, lane] = planes.flat[offsets[lane] + step]
+
+
+@inlined
+def _apply_moments(moments: Any, channel: int, offsets: Any, plane_start: int, factors: Any, line: Any) -> None:
+    for moment in range(3):
+        for lane in range(len(offsets)):
+            factors[moment, lane] = moments[channel, moment, offsets[lane] - plane_start]
+    origin, scale, shift = load(factors, 0), load(factors, 1), load(factors, 2)
+    for step in range(len(line)):
+        store(line, step, multiply_add(load(line, step) - origin, scale, shift))
 
 
 @inlined

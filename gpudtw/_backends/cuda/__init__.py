@@ -11,7 +11,7 @@ from gpudtw._backends.cuda.cards import WARPS_PER_BLOCK, Card
 from gpudtw._backends.cuda.paths import CudaAligner
 from gpudtw._backends.cuda.source import instance, variant_of
 from gpudtw._backends.protocol import Aligner, Form, ProgressCallback, Query, TileLimits
-from gpudtw._core.arrays import Array
+from gpudtw._core.arrays import Array, to_gpu
 from gpudtw._core.batch import Batch, Pairing
 from gpudtw._core.location import ArrayLocation
 from gpudtw.measures.cost import SQUARED, Cost
@@ -24,8 +24,9 @@ MAX_STREAMS = 6  # enough to keep the card busy while other threads transfer and
 class CudaBackend:
     """With `resident` input, work is queued on the caller's stream. Otherwise each thread has its own."""
 
-    def __init__(self, card: Card, resident: bool, cost: Cost = SQUARED) -> None:
-        self.card, self.resident, self.cost = card, resident, cost
+    def __init__(self, card: Card, resident: bool, cost: Cost = SQUARED, tunes: bool = False) -> None:
+        """If it `tunes`, its job is long enough to let the card choose among plans."""
+        self.card, self.resident, self.cost, self.tunes = card, resident, cost, tunes
         self.name = f"cuda:{card.index} ({card.name})"
         self.xp = card.cupy
         self._queued: list[Any] = []
@@ -49,7 +50,7 @@ class CudaBackend:
     @contextmanager
     def session(self) -> Iterator["CudaBackend"]:
         with nullcontext() if self.resident else self.card.own_stream():
-            yield type(self)(self.card, True, self.cost)
+            yield type(self)(self.card, True, self.cost, self.tunes)
 
     @contextmanager
     def tile(self) -> Iterator[None]:
@@ -63,12 +64,12 @@ class CudaBackend:
         self._queued.append(self.card.cupy.cuda.get_current_stream().record())
 
     def receive(self, array: Array) -> Array:
-        return self.card.cupy.asarray(array)
+        return to_gpu(array)
 
     def costs(
         self, x: Batch, y: Batch, pairing: Pairing, on_progress: ProgressCallback, cutoffs: Array = None
     ) -> Array:
-        return costs.costs(self.card, self.cost, x, y, pairing, on_progress, cutoffs)
+        return costs.costs(self.card, self.cost, x, y, pairing, on_progress, cutoffs, self.tunes)
 
     def listed_costs(
         self, x: Batch, y: Batch, pairs: Array, on_progress: ProgressCallback, cutoffs: Array = None
@@ -112,13 +113,14 @@ class CudaBackend:
         self, planes: Array, moments: Array, terms: Array, order: Array, cutoff: float, bounds: Array
     ) -> None:
         kernel = instance("stretch_bounds", planes.dtype, terms.shape[1] > 2)
-        arguments = planes, planes.shape[-1], moments, len(bounds), terms, order, len(order), np.float64(cutoff), bounds
+        limit = planes.dtype.type(cutoff)
+        arguments = planes, planes.shape[-1], moments, len(bounds), terms, order, len(order), limit, bounds
         self.card.launch(kernel, -(-len(bounds) // 32), *arguments)
 
     def stretch_costs(
-        self, planes: Array, starts: Array, query: Query, cutoff: float, on_progress: ProgressCallback
+        self, planes: Array, moments: Array, starts: Array, query: Query, cutoff: float, on_progress: ProgressCallback
     ) -> Array:
-        return costs.stretch_costs(self.card, planes, starts, query, cutoff, lambda _: on_progress(0))
+        return costs.stretch_costs(self.card, planes, moments, starts, query, cutoff, lambda _: on_progress(0))
 
     def place(self, block: Array, rows: np.ndarray, columns: np.ndarray, result: Array, form: Form, size: int) -> None:
         indices = self.receive(np.concatenate([rows, columns]))

@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,21 @@ from gpudtw._core.arrays import on_stream
 
 BLOCK = 128  # threads; kernels/warp.cuh has the same number
 WARPS_PER_BLOCK = BLOCK // 32
+WATCHED_SECONDS = 0.3  # a launch, by the planners' models. A watchdog ends one after about 2 s.
+SLOW_FLOAT64 = 8  # From this ratio to float32 on, the float64 units alone set the pace.
+
+
+class Capacity(NamedTuple):
+    """What the planners need to know of a card."""
+
+    multiprocessors: int
+    double_slowdown: int
+    launch_clocks: float  # that a launch may take
+
+    def cell_clocks(self, dtype: np.dtype, usual: float, float64_instructions: float) -> float:
+        """The clocks that a scheduler spends on one cell in each lane of a warp."""
+        is_slow = dtype.itemsize == 8 and self.double_slowdown >= SLOW_FLOAT64
+        return float64_instructions * self.double_slowdown if is_slow else usual
 
 
 class Card:
@@ -25,7 +40,9 @@ class Card:
         self.memory: int = properties["totalGlobalMem"]
         self.multiprocessors: int = attributes["MultiProcessorCount"]
         self.hertz: float = attributes["ClockRate"] * 1e3
-        self.double_slowdown: int = attributes["SingleToDoublePrecisionPerfRatio"]
+        launch_clocks = WATCHED_SECONDS * self.hertz if attributes["KernelExecTimeout"] else np.inf
+        self.capacity = Capacity(self.multiprocessors, attributes["SingleToDoublePrecisionPerfRatio"], launch_clocks)
+        self.timing = threading.Lock()  # See tuning.py.
         self._kernels: dict[str, Any] = {}
         self._idle_streams: list[Any] = []
         self._compiling = threading.Lock()
@@ -34,7 +51,7 @@ class Card:
         """Roughly the cells a second. It sizes tiles and picks the device, nothing more."""
         slots: float = 2 * channels + (2 if self.capability == 90 else 4)
         if dtype.itemsize == 8:
-            slots *= 1.3 * self.double_slowdown
+            slots = self.capacity.cell_clocks(dtype, 1.3 * slots * self.capacity.double_slowdown, 2.2 * channels)
         return self.multiprocessors * 128 * self.hertz / slots
 
     def kernel(self, name: str) -> Any:

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpudtw._backends.cuda import plans
+from gpudtw._backends.cuda import plans, tuning
 from gpudtw._backends.cuda.cards import WARPS_PER_BLOCK, Card
 from gpudtw._backends.cuda.plans import CHUNK, ROWS, KernelPlan
 from gpudtw._backends.cuda.source import channels_in, instance, variant_of
@@ -45,12 +45,20 @@ def pack(card: Card, batch: Batch) -> Packed:
 
 
 def costs(
-    card: Card, cost: Cost, x: Batch, y: Batch, pairing: Pairing, on_progress: ProgressCallback, cutoffs: Array = None
+    card: Card,
+    cost: Cost,
+    x: Batch,
+    y: Batch,
+    pairing: Pairing,
+    on_progress: ProgressCallback,
+    cutoffs: Array = None,
+    tunes: bool = False,
 ) -> Array:
     shape = (len(x),) if pairing is Pairing.MATCHED else (len(x), len(y))
     result = (card.cupy.zeros if pairing is Pairing.TRIANGLE else card.cupy.empty)(shape, x.values.dtype)
     pairs = pairing, card.cupy.empty(0, np.int32)
-    return _fill(card, cost, result, x, pack(card, y), pairs, WorkShape.between(pairing, x, y), on_progress, cutoffs)
+    work, tunes = WorkShape.between(pairing, x, y), tunes and cutoffs is None and pairing is not Pairing.MATCHED
+    return _fill(card, cost, result, x, pack(card, y), pairs, work, on_progress, cutoffs, tunes)
 
 
 def listed_costs(
@@ -62,19 +70,19 @@ def listed_costs(
 
 
 def stretch_costs(
-    card: Card, planes: Array, starts: Array, query: Query, cutoff: float, on_progress: ProgressCallback
+    card: Card, planes: Array, moments: Array, starts: Array, query: Query, cutoff: float, on_progress: ProgressCallback
 ) -> Array:
     """Packed straight from the recording, since a table of so many series would be slow to build on the host."""
     cupy, count, x = card.cupy, len(starts), query.batch
     work = WorkShape.between(Pairing.RECTANGLE, x, x)._replace(pairs=count)
     size = _plane_size(work.rows) * x.channels
     packed = Packed(cupy.empty(count * size, planes.dtype), cupy.empty((count, 2), np.int64))
-    arguments = planes, *planes.shape, starts, count, work.rows, work.radius, query.normalize, *packed
+    source = planes, *planes.shape, planes if moments is None else moments, moments is not None
+    arguments = *source, starts, count, work.rows, work.radius, query.normalize, *packed
     card.launch(instance("pack_stretches", planes.dtype), count * x.channels, *arguments)
     pairs = Pairing.RECTANGLE, cupy.empty(0, np.int32)
-    return _fill(
-        card, SQUARED, cupy.empty(count, planes.dtype), x, packed, pairs, work, on_progress, cupy.full(1, cutoff)
-    )
+    result, cutoffs = cupy.empty(count, planes.dtype), cupy.full(1, planes.dtype.type(cutoff), planes.dtype)
+    return _fill(card, SQUARED, result, x, packed, pairs, work, on_progress, cutoffs)
 
 
 def _plane_size(length: Any) -> Any:
@@ -91,6 +99,7 @@ def _fill(
     work: WorkShape,
     on_progress: ProgressCallback,
     cutoffs: Array,
+    tunes: bool = False,
 ) -> Array:
     if x.channels > 1:  # The kernel then swaps the sides; see Job::pair in kernels/pairs.cuh.
         work = work._replace(rows=work.columns, columns=work.rows)
@@ -103,8 +112,20 @@ def _fill(
     # Planned for a round number of pairs, so that lists of similar sizes share a plan.
     rough = work._replace(pairs=work.pairs & -(1 << max(0, work.pairs.bit_length() - 3)))
     variant = variant_of(cost, x.channels)
-    plan = plans.choose(rough, result.dtype, channels_in(x.channels, variant), card.multiprocessors, variant)
-    _LAUNCHERS[plan.family](card, plan, work, job, on_progress)
+    kind = rough, result.dtype, (channels := channels_in(x.channels, variant)), card.capacity, variant
+
+    def launch(plan: KernelPlan) -> None:
+        if plan.family == "shared_rows":
+            _shared_rows(card, plan, work, job, None if pairing == Pairing.TRIANGLE else len(x), len(y.entries))
+            on_progress(work.pairs)
+        else:
+            _LAUNCHERS[plan.family](card, plan, work, job, on_progress)
+
+    seconds = work.pairs * work.cells / card.cell_rate(result.dtype, channels)
+    if tunes and work.spread == 1 and seconds >= tuning.TIMED_SECONDS:  # Tiles of unequal series are all unlike.
+        tuning.launch_fastest(card, (kind, pairing), plans.shortlist(*kind), work.pairs, launch)
+    else:
+        launch(plans.choose(*kind))
     return result
 
 
@@ -114,17 +135,31 @@ def _band(card: Card, plan: KernelPlan, work: WorkShape, job: tuple[Any, ...], o
 
 
 def _strips(card: Card, plan: KernelPlan, work: WorkShape, job: tuple[Any, ...], on_progress: ProgressCallback) -> None:
-    dtype, strip, per_warp = job[0].dtype, plan.width * plan.group, 32 // plan.group
-    warps, ring_size = -(-work.pairs // per_warp), 0
+    warps, rings, ring_size = _with_rings(card, plan, work, job[0].dtype, -(-work.pairs // (32 // plan.group)))
+    card.launch(plan.kernel, warps, *job, plan.group, rings, ring_size)
+    on_progress(work.pairs)
+
+
+def _shared_rows(
+    card: Card, plan: KernelPlan, work: WorkShape, job: tuple[Any, ...], rows: int | None, columns: int
+) -> None:
+    """`rows` is None for a triangle."""
+    runs = -(-columns // 32)
+    turns = 16 * runs * (runs + 1) if rows is None else rows * runs
+    warps, rings, ring_size = _with_rings(card, plan, work, job[0].dtype, turns)
+    card.launch(plan.kernel, warps, *job, turns, rings, ring_size)
+
+
+def _with_rings(card: Card, plan: KernelPlan, work: WorkShape, dtype: np.dtype, warps: int) -> tuple[int, Array, int]:
+    """The warps to launch for the work of so many, their rings, and the size of one."""
+    strip, per_warp, ring_size = plan.width * plan.group, 32 // plan.group, 0
     if strip < work.columns:  # Warps then take turns, so that only the running ones need rings.
         # A warp visits the union of its pairs' bands, which is at most twice as wide as the widest.
         ring_size = ring_length(min(work.rows, 2 * work.width + strip), plan.group)
         affordable = card.memory // 32 // (ring_size * per_warp * dtype.itemsize)
         warps = max(1, min(warps, card.resident_warps(plan.kernel), affordable))
     warps += -warps % WARPS_PER_BLOCK
-    rings = card.cupy.empty(warps * per_warp * ring_size, dtype)
-    card.launch(plan.kernel, warps, *job, plan.group, rings, ring_size)
-    on_progress(work.pairs)
+    return warps, card.cupy.empty(warps * per_warp * ring_size, dtype), ring_size
 
 
 def _relay(card: Card, plan: KernelPlan, work: WorkShape, job: tuple[Any, ...], on_progress: ProgressCallback) -> None:

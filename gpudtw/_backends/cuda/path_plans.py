@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpudtw._backends.cuda.cards import Capacity
 from gpudtw._backends.cuda.formulas import DEFINED
 from gpudtw._backends.cuda.plans import LAUNCH_CLOCKS, LONE_WARP, ROWS, SCHEDULERS
 from gpudtw._backends.protocol import WorkShape
@@ -53,18 +54,17 @@ def shaped(work: WorkShape, width: int, group: int, height: int) -> PathPlan:
 
 
 @lru_cache(maxsize=1024)
-def choose(
-    work: WorkShape, dtype: np.dtype, channels: int, multiprocessors: int, budget: int, variant: int = 0
-) -> PathPlan:
-    return min(candidates(work, dtype, channels, multiprocessors, budget, variant))[1]
+def choose(work: WorkShape, dtype: np.dtype, channels: int, card: Capacity, budget: int, variant: int = 0) -> PathPlan:
+    return min(candidates(work, dtype, channels, card, budget, variant))[1]
 
 
 def candidates(
-    work: WorkShape, dtype: np.dtype, channels: int, multiprocessors: int, budget: int, variant: int = 0
+    work: WorkShape, dtype: np.dtype, channels: int, card: Capacity, budget: int, variant: int = 0
 ) -> Iterator[tuple[float, PathPlan]]:
     """Every plan that can do the job within `budget` bytes of moves, with the clocks it should take."""
-    width, schedulers = lane_width(dtype, channels > 1, variant), SCHEDULERS * multiprocessors
-    cell = CELL_CLOCKS[dtype.itemsize] + (channels > 1) * channels * dtype.itemsize
+    width, schedulers = lane_width(dtype, channels > 1, variant), SCHEDULERS * card.multiprocessors
+    usual = CELL_CLOCKS[dtype.itemsize] + (channels > 1) * channels * dtype.itemsize
+    cell = card.cell_clocks(dtype, usual, 2 * channels + 3)
 
     def step(plan: PathPlan) -> float:
         masked = min(1, 2 * (plan.strip_columns / ROWS + plan.group) / plan.steps) if work.banded else 0
@@ -77,12 +77,15 @@ def candidates(
         if plan.strips * plan.strip_bytes <= budget:
             pairs = plan.pairs_at_once(work.pairs, budget)
             one_warp = plan.strips * (plan.steps * step(plan) + STRIP_CLOCKS)
-            yield one_warp * turns(pairs * plan.group / 32) / pairs, plan
+            if (launch := one_warp * turns(pairs * plan.group / 32)) <= card.launch_clocks:
+                yield launch / pairs, plan
     for plan in (shaped(work, width, 32, height) for height in HEIGHTS):
         pairs = plan.pairs_at_once(work.pairs, budget)
         busy = min(plan.strips, 1 + min(work.rows, work.width) // (plan.height + LAG))
         launch = plan.height / ROWS * step(plan) * turns(pairs * busy) + LAUNCH_CLOCKS / 4
         yield relay_launches(work.rows, plan.strips, plan.height) * max(launch, LAUNCH_CLOCKS) / pairs, plan
+        if 2 * launch > card.launch_clocks:
+            return
 
 
 def relay_launches(rows: int, strips: int, height: int) -> int:

@@ -21,6 +21,7 @@ from gpudtw.measures.cost import Cost
 SUMMING_THREADS = 4096  # a multiprocessor: more than it can hold, since they mostly wait for memory
 MIN_PAIRS_PER_THREAD = 4
 TABLE_HEIGHT = 256
+TRACE_CLOCKS = 400  # a column
 
 
 def table_width(variant: int) -> int:
@@ -56,14 +57,14 @@ class CudaAligner:
 
     def _plan_within(self, budget: int) -> None:
         self.budget = budget
-        self.plan = path_plans.choose(
-            self.work, self.dtype, self.channels, self.card.multiprocessors, budget, self.variant
-        )
+        self.plan = path_plans.choose(self.work, self.dtype, self.channels, self.card.capacity, budget, self.variant)
 
     def _traced(self, x: Any, paths: Paths, on_progress: ProgressCallback) -> Paths:
         cupy, plan, count = self.card.cupy, self.plan, self.work.pairs
         share = plan.pairs_at_once(count, self.budget)
         panel = min(plan.strips, checkpoints.strips_that_fit(plan.strip_bytes, self.budget))
+        if plan.height:  # One thread traces a path back through a whole panel.
+            panel = max(1, int(min(panel, self.card.capacity.launch_clocks / TRACE_CLOCKS / plan.strip_columns)))
         tiles = share * panel * plan.steps * plan.group
         moves = cupy.empty((tiles, plan.width * ROWS // 4), np.uint8)
         for first in range(0, count, share):

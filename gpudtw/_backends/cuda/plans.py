@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpudtw._backends.cuda.cards import Capacity
 from gpudtw._backends.cuda.formulas import DEFINED, FORMULAS
 from gpudtw._backends.cuda.source import instance
 from gpudtw._backends.protocol import WorkShape
@@ -21,6 +22,7 @@ LONE_WARP = 2  # how much slower a warp runs when no other hides its latency
 CACHED_RING_BYTES = 2048  # a thread
 ANY_WALLS = -1  # see kernels/band.cu
 LAUNCH_CLOCKS = 25_000
+SHORTLIST, NEARLY_AS_FAST = 3, 1.3  # A long job times up to so many plans, within this factor of the best.
 WORTH_COMPILING = 2e9  # cells; smaller jobs share a few kernels rather than compile the best fit
 
 
@@ -39,6 +41,7 @@ class Shapes(NamedTuple):
     band: tuple[int, ...]
     relay: int
     band_steps: int
+    shared_rows: tuple[int, ...] = ()
 
 
 def shapes(dtype: np.dtype, multichannel: bool, variant: int = 0) -> Shapes:
@@ -49,20 +52,35 @@ def shapes(dtype: np.dtype, multichannel: bool, variant: int = 0) -> Shapes:
     if multichannel:
         return Shapes((8, 16, 24) if single else (8,), (8, 16) if single else (8,), 8, 4)
     if single:
-        return Shapes(tuple(range(24, 65, 4)), (6, 10, 14, *range(16, 57, 2)), 32, 8)
-    return Shapes((20, 24, 28, 32), (6, *range(10, 33, 2)), 20, 8)
+        return Shapes(tuple(range(24, 65, 4)), (6, 10, 14, *range(16, 57, 2)), 32, 8, (32, 48))
+    return Shapes((20, 24, 28, 32), (6, *range(10, 33, 2)), 20, 8, (32,))
 
 
 @lru_cache(maxsize=1024)
-def choose(work: WorkShape, dtype: np.dtype, channels: int, multiprocessors: int, variant: int) -> KernelPlan:
-    return min(candidates(work, dtype, channels, multiprocessors, variant))[1]
+def choose(work: WorkShape, dtype: np.dtype, channels: int, card: Capacity, variant: int) -> KernelPlan:
+    clocks, plan = min(candidates(work, dtype, channels, card, variant))
+    if clocks > card.launch_clocks:  # Only a relay can cut a pair into several launches.
+        return min(_Planner(work, dtype, channels, card, variant).relay())[1]
+    return plan
+
+
+@lru_cache(maxsize=1024)
+def shortlist(work: WorkShape, dtype: np.dtype, channels: int, card: Capacity, variant: int) -> tuple[KernelPlan, ...]:
+    """The plans for a matrix that are worth timing: the model's choice, its next best, and those it cannot judge."""
+    by_kernel: dict[str, KernelPlan] = {}
+    ranked = sorted(candidates(work, dtype, channels, card, variant))
+    for clocks, plan in ranked:
+        if len(by_kernel) < SHORTLIST and clocks <= min(card.launch_clocks, NEARLY_AS_FAST * ranked[0][0]):
+            by_kernel.setdefault(plan.kernel, plan)
+    untimed = _Planner(work, dtype, channels, card, variant).shared_rows()
+    return tuple(dict.fromkeys([choose(work, dtype, channels, card, variant), *by_kernel.values(), *untimed]))
 
 
 def candidates(
-    work: WorkShape, dtype: np.dtype, channels: int, multiprocessors: int, variant: int
+    work: WorkShape, dtype: np.dtype, channels: int, card: Capacity, variant: int
 ) -> Iterator[tuple[float, KernelPlan]]:
     """Every plan that can do the job, with the clocks it should take."""
-    planner = _Planner(work, dtype, channels, multiprocessors, variant)
+    planner = _Planner(work, dtype, channels, card, variant)
     yield from planner.strips()
     if work.banded:
         yield from planner.band()
@@ -71,10 +89,14 @@ def candidates(
 
 
 class _Planner:
-    def __init__(self, work: WorkShape, dtype: np.dtype, channels: int, multiprocessors: int, variant: int) -> None:
+    def __init__(self, work: WorkShape, dtype: np.dtype, channels: int, card: Capacity, variant: int) -> None:
         self.work, self.dtype, self.multichannel, self.variant = work, dtype, channels > 1, variant
-        self.shapes, self.schedulers = shapes(dtype, channels > 1, variant), SCHEDULERS * multiprocessors
-        self.cell = (4.1 if dtype.itemsize == 4 else 11.5) * (1 + 0.8 * channels if channels > 1 else 1)
+        self.shapes, self.schedulers = shapes(dtype, channels > 1, variant), SCHEDULERS * card.multiprocessors
+        usual = (4.1 if dtype.itemsize == 4 else 11.5) * (1 + 0.8 * channels if channels > 1 else 1)
+        self.cell, self.launch_clocks = (
+            card.cell_clocks(dtype, usual, 2.1 * channels + (channels > 1)),
+            card.launch_clocks,
+        )
         self.cell *= FORMULAS[variant].effort if variant & DEFINED else 1
         self.fitted = work.pairs * work.cells > WORTH_COMPILING and work.spread == 1
 
@@ -102,6 +124,15 @@ class _Planner:
                 if strips > 1:  # Rings are nearly free until those of the running warps outgrow the caches.
                     clocks *= max(1 + 0.5 / strip, rows * self.dtype.itemsize / group / CACHED_RING_BYTES)
                 yield self.clocks(clocks, self.warps(group)), KernelPlan("strips", kernel, width, group)
+
+    def shared_rows(self) -> Iterator[KernelPlan]:
+        """No card has timed this layout, so it has no model. It needs enough pairs to give every lane its own."""
+        work, turns = self.work, self.work.pairs / 32 / self.schedulers
+        clocks = (turns + LONE_WARP) * work.cells * self.cell
+        if not work.banded and turns >= LONE_WARP and clocks <= self.launch_clocks:
+            widths = sorted(self.shapes.shared_rows, key=lambda width: (-work.columns % width, -width))
+            for width in widths[:2]:
+                yield KernelPlan("shared_rows", instance("shared_rows", self.dtype, width, self.variant), width, 1)
 
     def band(self) -> Iterator[tuple[float, KernelPlan]]:
         work, steps = self.work, self.shapes.band_steps
@@ -131,6 +162,8 @@ class _Planner:
                 launches * max(launch + LAUNCH_CLOCKS / 4, LAUNCH_CLOCKS),
                 KernelPlan("relay", kernel, width, 32, height),
             )
+            if 2 * launch > self.launch_clocks:
+                return
 
 
 def relay_schedule(work: WorkShape, width: int, height: int) -> tuple[int, int]:

@@ -11,6 +11,7 @@ from gpudtw._backends.cuda.costs import costs
 from gpudtw._core import gpu_library
 from gpudtw._core.arrays import is_out_of_memory
 from gpudtw._core.batch import Batch, Pairing
+from gpudtw._core.messages import warn
 from gpudtw.measures.cost import SQUARED
 
 # Keyed by process too: a child of a fork cannot use its parent's CUDA context.
@@ -29,11 +30,16 @@ def started() -> bool:
     return any(process == os.getpid() for _, process, _ in list(_verdicts))
 
 
-def usable(index: int | None) -> Card:
-    """That GPU, or the current one. If it cannot be used, a RuntimeError says why and what to do."""
+def usable(index: int | None, position: float | None = None) -> Card:
+    """That GPU, or else the one at this share of their number, or else the current one.
+
+    If it cannot be used, a RuntimeError says why and what to do.
+    """
     cupy = gpu_library.cupy()
     try:
-        index = cupy.cuda.runtime.getDevice() if index is None else index
+        if index is None:
+            runtime = cupy.cuda.runtime
+            index = runtime.getDevice() if position is None else int(position * runtime.getDeviceCount() + 1e-9)
     except Exception as error:
         raise unusable("The GPU", error) from error
     key = cupy, os.getpid(), index
@@ -50,12 +56,31 @@ def usable(index: int | None) -> Card:
     return verdict
 
 
+def all_usable() -> list[Card]:
+    """It warns of any that is not, unless none is, which is an error."""
+    runtime, cards, errors = gpu_library.cupy().cuda.runtime, [], []
+    try:
+        count = runtime.getDeviceCount()
+    except Exception as error:
+        raise unusable("The GPU", error) from error
+    for index in range(max(1, count)):
+        try:
+            cards.append(usable(index))
+        except RuntimeError as error:
+            errors.append(error)
+    if not cards:
+        raise errors[0]
+    for failure in errors:
+        warn(f"{failure} The other cards do the work.", RuntimeWarning)
+    return cards
+
+
 def unusable(name: str, error: Exception) -> RuntimeError:
     cause = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
     if is_out_of_memory(error):
         return RuntimeError(f"{name} is not usable: {cause}. Free some of its memory; nvidia-smi shows what holds it.")
     advice = "".join(f" {text}" for symptom, text in ADVICE.items() if symptom in cause)
-    return RuntimeError(f"{name} is not usable: {cause}.{advice} {gpu_library.INSTALL_ADVICE}")
+    return RuntimeError(f"{name} is not usable: {cause}.{advice} {gpu_library.install_advice()}")
 
 
 def require_known_cost(card: Card, launch: Callable[[Batch], float]) -> None:

@@ -28,20 +28,23 @@ def soft(
     wanted: Derivatives | None,
 ) -> None:
     dtype, work = x.values.dtype, WorkShape.between(pairing, x, y)
-    plan = soft_plans.choose(work, dtype, x.channels, wanted is not None, card.multiprocessors)
+    plan = soft_plans.choose(work, dtype, x.channels, wanted is not None, card.capacity)
     left = _side(card, location, x, work.rows, plan.columns)
     right = left if y is x else _side(card, location, y, work.columns, plan.columns)
-    count, scratch = _scratch(card, location, work.pairs, plan.seam_values + plan.border_values, values)
+    count, scratch = _scratch(
+        card, location, min(work.pairs, plan.pairs_per_launch), plan.seam_values + plan.border_values, values
+    )
     seams, borders = (scratch[: count * plan.seam_values], scratch[count * plan.seam_values :])
     job = *left, *right, x.channels, pairing, len(y), work.pairs, values
     lanes = *in_base_two(gamma, dtype), card.multiprocessors, plan.group
     sweep = *lanes, plan.seam_size, seams, plan.height, plan.stacks, borders
+    passes = [(plan.forward, ()), *([] if wanted is None else [(plan.backward, _results(wanted, values))])]
     for first in range(0, work.pairs, count):
         pairs = min(count, work.pairs - first)
         warps = -(-pairs // (BLOCK // plan.group)) * WARPS_PER_BLOCK
-        card.launch(plan.forward, warps, *job, *sweep, first, pairs)
-        if wanted is not None:
-            card.launch(plan.backward, warps, *job, *sweep, first, pairs, *_results(wanted, values))
+        for kernel, results in passes:
+            for strip in range(0, plan.strips, plan.strips_per_launch):
+                card.launch(kernel, warps, *job, *sweep, first, pairs, strip, strip + plan.strips_per_launch, *results)
 
 
 def _side(card: Card, location: ArrayLocation, batch: Batch, longest: int, columns: int) -> tuple[Any, ...]:

@@ -85,7 +85,7 @@ def require_usable(card: Card, function: Any, dtype: np.dtype, channels: int) ->
         if (error := _verdict(card)) is not None:
             raise RuntimeError(
                 f"A cost function on a GPU needs numba-cuda, under a NumPy older than 2.5, and that failed: "
-                f'{first_cause(error)}. {gpu_library.INSTALL_ADVICE} Or pass device="cpu".'
+                f'{first_cause(error)}. {gpu_library.install_advice("functions")} Or pass device="cpu".'
             ) from error
         if isinstance(outcome := _assembled(card, function, dtype, channels), Exception):
             raise TypeError(

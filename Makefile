@@ -5,7 +5,7 @@ PYTEST = -m pytest -q -rsfE -n auto --maxprocesses 8
 # The extra that matches the driver, if there is one.
 CUDA := $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA Version: *\(1[23]\).*/[cuda\1]/p')
 
-.PHONY: demo test test-explore test-peers test-oldest test-newest lint docs kernel-report bench footprint
+.PHONY: demo test test-explore test-peers test-arm test-oldest test-newest lint docs kernel-report bench bench-avx2 footprint
 
 demo: .venv-demo/installed
 	.venv-demo/bin/gpudtw demo
@@ -19,6 +19,11 @@ test-explore: .venv/installed
 # The shared fixtures need Hypothesis, which this environment lacks.
 test-peers: .venv-bench/installed
 	GPUDTW_REQUIRE_PEERS=1 .venv-bench/bin/python -m pytest -q --noconftest tests/project/test_migrating.py
+
+# It takes about half an hour. See the script for what it needs.
+test-arm:
+	tests/emulate_arm.sh -m bench.vector_report
+	tests/emulate_arm.sh -m pytest -q -p no:cacheprovider tests/distances/test_contract.py -k "not cuda"
 
 # Give the oldest or the newest Python as PYTHON. WITH=torch adds PyTorch, which takes gigabytes.
 test-oldest test-newest: test-%:
@@ -39,6 +44,11 @@ kernel-report: .venv/installed
 
 bench: .venv-bench/installed
 	.venv-bench/bin/python -m pytest bench -q --disable-warnings --benchmark-columns=min,rounds $(ARGS)
+
+# The peers that use Numba are compiled for AVX2 too.
+bench-avx2: export NUMBA_CPU_NAME = haswell
+bench-avx2: export NUMBA_CPU_FEATURES = +avx,+avx2,+fma,+bmi,+bmi2
+bench-avx2: bench
 
 footprint: .venv/installed
 	.venv/bin/python -m bench.footprint

@@ -16,6 +16,7 @@ def local_client(workers: int, processes: bool = True) -> Iterator[Any]:
             n_workers=workers,
             processes=processes,
             threads_per_worker=1,
+            protocol="tcp://",
             host="127.0.0.1",
             dashboard_address=None,
             scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},  # its health endpoint would take port 8787

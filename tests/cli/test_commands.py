@@ -2,7 +2,9 @@ import io
 import json
 import subprocess
 import sys
+from importlib import metadata
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -178,9 +180,26 @@ def test_doctor_launches_a_kernel_on_each_card(cli, machine):
     assert {device for _, device, _ in machine.launches} == {0, 1}
 
 
+@pytest.mark.parametrize(
+    ("version", "requirement", "extra"),
+    [
+        ("2.7.1", "nvidia-cudnn-cu12==9.5", "cuda12"),
+        ("2.13.0", "nvidia-nccl-cu13", "cuda13"),
+        ("2.13.0+cu126", "", "cuda12"),
+    ],
+)
+def test_doctor_names_the_extra_that_matches_torch(cli, monkeypatch, version, requirement, extra):
+    installed = {"torch": [SimpleNamespace(version=version, requires=[requirement])]}
+    monkeypatch.setattr(metadata, "distributions", lambda name: installed.get(name, []))
+    monkeypatch.setitem(sys.modules, "cupy", None)
+    assert f'pip install ".[{extra}]", which matches your PyTorch' in cli("doctor")[1]
+    installed["cupy-cuda12x"] = [SimpleNamespace(version="14.2.0")]
+    assert ("is for another CUDA than torch" in cli("doctor")[1]) == (extra == "cuda13")
+
+
 def test_doctor_says_how_to_mend_a_missing_gpu(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "cupy", None)
     status, out, _ = cli("doctor")
     assert status == 0
-    assert 'pip install ".[cuda13]"' in out
+    assert 'pip install ".[cuda1' in out
     assert cli("doctor", "--device", "cuda")[0] == 1

@@ -12,7 +12,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import NativeValue, intrinsic, models, overload, register_model, typeof_impl, unbox
 
-from gpudtw._backends.cpu.vectors import emit_call, emit_smaller, emit_splat, emit_sum, scratch
+from gpudtw._backends.cpu.vectors import emit_call, emit_greater, emit_smaller, emit_splat, emit_sum, scratch
 from gpudtw._core.jit import inlined
 from gpudtw.measures.formula import Formula, Node, printed
 
@@ -129,7 +129,7 @@ class _Printer:
             case "lesser", b:
                 return emit_smaller(builder, a, b)
             case "greater", b:
-                return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+                return emit_greater(builder, a, b)
             case "if_within", limit, then, otherwise:
                 return builder.select(builder.fcmp_ordered("<=", a, limit), then, otherwise)
             case "best", up, left:

@@ -18,6 +18,7 @@ REGISTER_BITS = 512 if "+avx512f" in _FEATURES else 256 if "+avx" in _FEATURES e
 VECTOR_BYTES = 2 * REGISTER_BITS // 8  # two registers hide the recurrence's latency
 # Zen 5 takes minima on its two adders, so beside them a sum is quicker on its multipliers.
 SUMS_ON_MULTIPLIERS = (config.CPU_NAME or binding.get_host_cpu_name()) == "znver5"
+IS_ARM = binding.get_process_triple().startswith(("aarch64", "arm64"))
 _INT32 = ir.IntType(32)
 
 
@@ -54,8 +55,14 @@ def emit_splat(builder: Any, scalar: Any, count: int) -> Any:
 
 
 def emit_smaller(builder: Any, a: Any, b: Any) -> Any:
-    # Compare and select is one instruction; llvm.minnum adds NaN fix-ups.
+    """Whichever way is one instruction. They differ only if `b` is NaN."""
+    if IS_ARM:
+        return emit_call(builder, "minnum", a, b)
     return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+
+
+def emit_greater(builder: Any, a: Any, b: Any) -> Any:
+    return emit_call(builder, "maxnum", a, b) if IS_ARM else builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
 
 def emit_call(builder: Any, name: str, *vectors: Any) -> Any:

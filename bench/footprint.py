@@ -14,6 +14,8 @@ import psutil
 
 import gpudtw
 from bench.workloads import random_walks
+from tests import ROOT
+from tests.project.pages import code
 
 START_UP = """
 import time
@@ -24,6 +26,8 @@ import numpy
 gpudtw.pairwise(numpy.random.default_rng(0).random((100, 100)))
 print(imported - start, time.perf_counter() - imported)
 """
+README_EXAMPLE = code((ROOT / "README.md").read_text())
+SLOWEST_FEATURE = "import gpudtw, numpy; gpudtw.KMeans(2, gamma=1.0, max_iter=1).fit(numpy.eye(30))"
 
 
 def start_up():
@@ -34,6 +38,14 @@ def start_up():
             print(
                 f"import {imported:.2f} s (target 1); first call with a {state} cache {called:.2f} s (target {target})"
             )
+
+
+def first_use():
+    for name, program, target in ("the README's example", README_EXAMPLE, 8), ("soft k-means", SLOWEST_FEATURE, 7):
+        with tempfile.TemporaryDirectory() as cache:
+            start = time.perf_counter()
+            subprocess.check_call([sys.executable, "-c", program], env=os.environ | {"NUMBA_CACHE_DIR": cache})
+            print(f"{name} with a cold cache: {time.perf_counter() - start:.1f} s (target {target})", flush=True)
 
 
 def report(name, target, call):
@@ -88,7 +100,7 @@ def recording():
 
 
 if __name__ == "__main__":
-    for job in (start_up, matrix, leave_one_out, long_path, recording):
+    for job in (start_up, first_use, matrix, leave_one_out, long_path, recording):
         process = multiprocessing.get_context("spawn").Process(target=job)
         process.start()
         process.join()

@@ -32,6 +32,23 @@ def against_brute_force(
     return row | {"value": brute_seconds / seconds, "unit": "x brute force", "target": target}
 
 
+def float64_against_float32(queries: int, candidates: int, length: int) -> Row:
+    """In white noise nothing prunes, so this shows what screening leaves to do."""
+    noise, seconds, found = np.random.default_rng(0).normal(size=(queries + candidates, length)), {}, {}
+    for dtype in "float32", "float64":
+        series = gpu_library.cupy().asarray(noise.astype(dtype))
+        call = partial(gpudtw.kneighbors, series[:queries], series[queries:], window=0.1)
+        seconds[dtype], found[dtype] = best_seconds(call), call()
+    expected = gpudtw.pairwise(series[:3], series[queries:], window=0.1).min(axis=1)
+    np.testing.assert_array_equal(found["float64"].distances.get()[:3, 0], expected.get())
+    return {
+        "value": seconds["float64"] / seconds["float32"],
+        "unit": "x float32",
+        "target": 1.3,
+        "lower_is_better": True,
+    }
+
+
 def window_selection(count: int, length: int) -> Row:
     X = gpudtw.znormalize(random_walks(count, length, dtype="float32"))
     y, there = X[:, length // 2] > 0, gpu_library.cupy().asarray(X)
@@ -53,5 +70,6 @@ def cases(tiny: bool) -> Iterator[Case]:
         "1-NN, white noise, float32",
         partial(against_brute_force, queries, candidates // 5, length, "float32", True, 0.8),
     )
+    yield "1-NN, white noise, float64", partial(float64_against_float32, queries, candidates // 5, length)
     count = 6 if tiny else 10_000
     yield f"select_window, {count} x {length}, float32", partial(window_selection, count, length)

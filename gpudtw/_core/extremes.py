@@ -8,6 +8,7 @@ from gpudtw._core.arrays import FLOAT32, FLOAT64, Array, is_cupy, namespace
 from gpudtw._core.jit import kernel
 
 TINY = 2.0**-20  # Below this peak, squared differences could underflow, so values are scaled up first.
+_WITHOUT_SIGN = {FLOAT32: 2**31 - 1, FLOAT64: 2**63 - 1}
 
 
 @kernel
@@ -34,7 +35,10 @@ def peak_range(series: Array | list[Array]) -> tuple[float, float]:
         return 1.0, max(abs(float(values.max())), abs(float(values.min())))
     dtype = FLOAT32 if values.dtype == FLOAT32 else FLOAT64
     bits = np.ascontiguousarray(values, dtype).reshape(-1).view(np.int32 if dtype is FLOAT32 else np.int64)
-    return _peak_range(bits, ends, dtype)
+    found = np.empty(2, bits.dtype)
+    _peak_range(bits, ends, _WITHOUT_SIGN[dtype], found)
+    least, most = found.view(dtype).tolist()
+    return least or np.inf, most
 
 
 def _peak_range_on_gpu(blocks: list[Array]) -> tuple[float, float]:
@@ -57,15 +61,13 @@ def _peak_range_on_gpu(blocks: list[Array]) -> tuple[float, float]:
 
 
 @kernel
-def _peak_range(bits: Any, ends: Any, dtype: Any) -> tuple[float, float]:
+def _peak_range(bits: Any, ends: Any, unsigned: Any, found: Any) -> None:
     """Without their signs, floats order like their bits, with NaN above infinity."""
-    integer, first = bits.dtype.type, 0
-    unsigned, found = integer(np.iinfo(bits.dtype).max), np.zeros(2, bits.dtype)
+    integer, first, least, most = bits.dtype.type, 0, 0, 0
     for end in ends:
         peak = integer(0)
         for k in range(np.uintp(first), np.uintp(end)):
             peak = max(peak, integer(bits[k] & unsigned))
-        found[0] = peak if peak and (peak < found[0] or not found[0]) else found[0]
-        found[1], first = max(found[1], peak), end
-    least, most = found.view(dtype)
-    return least if least else np.inf, most
+        least = peak if peak and (peak < least or not least) else least
+        most, first = peak if peak > most else most, end
+    found[0], found[1] = least, most

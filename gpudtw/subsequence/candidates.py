@@ -98,18 +98,22 @@ class Pool:
         vars(self).update(state, _lock=threading.Lock())
 
 
-@kernel
 def greedy_picks(starts: np.ndarray, exclusion: int, most: int) -> np.ndarray:
     """Where the starts are, taken in order, that lie over `exclusion` from every earlier pick."""
-    picks, count = np.empty(min(most, len(starts)), np.int64), 0
-    taken = {-2: 0}  # a zone of exclusion + 1 starts holds one pick at most
+    zones, numbers = np.unique(starts // (exclusion + 1), return_inverse=True)  # A zone holds one pick at most.
+    picks, taken = np.empty(min(most, len(starts)), np.int64), np.full(len(zones) + 2, -1)
+    return picks[: _pick(starts, numbers, exclusion, taken, picks)]
+
+
+@kernel
+def _pick(starts: np.ndarray, zones: np.ndarray, exclusion: int, taken: np.ndarray, picks: np.ndarray) -> int:
+    """`taken` has the start picked in each zone, with a spare place at both ends."""
+    count = 0
     for number in range(len(starts)):
-        if count == most:
-            break
-        zone, free = starts[number] // (exclusion + 1), True
-        for near in range(zone - 1, zone + 2):
-            free &= near not in taken or abs(taken[near] - starts[number]) > exclusion
+        free = count < len(picks)
+        for near in range(zones[number], zones[number] + 3):
+            free &= taken[near] < 0 or abs(taken[near] - starts[number]) > exclusion
         if free:
-            taken[zone], picks[count] = starts[number], number
+            taken[zones[number] + 1], picks[count] = starts[number], number
             count += 1
-    return picks[:count]
+    return count

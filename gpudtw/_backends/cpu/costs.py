@@ -17,6 +17,7 @@ from gpudtw.measures.band import band_width
 
 MAX_SCRATCH_VECTORS = 1 << 15  # beyond the caches, the wavefront is as fast and needs far less
 CELLS_BETWEEN_REPORTS = 1 << 29
+BRIEF_WORK = 10_000  # columns of four rows. Saving so few would not repay compiling a second kernel.
 PRUNED_WIDTH = 40  # in a shorter row, looking for cells to drop takes longer than computing them
 
 
@@ -81,4 +82,5 @@ def batching_pays(work: WorkShape, channels: int, lanes: int) -> bool:
     width, strip_rows, _ = wavefront.plan(rows, columns, band_width(rows, columns, work.radius), channels, lanes)
     passes = strip_rows / ROWS
     call = 1500 / channels
-    return batched_work < work.pairs * (call + columns / (width * lanes) * passes * (width + wavefront.PASS_COLUMNS))
+    wavefront_work = work.pairs * (call + columns / (width * lanes) * passes * (width + wavefront.PASS_COLUMNS))
+    return batched_work < wavefront_work + BRIEF_WORK / channels

@@ -283,10 +283,21 @@ _define_operator(operator.mul, "fmul")
 _define_operator(operator.truediv, "fdiv")
 
 
-@register_jitable
+@register_jitable(no_cfunc_wrapper=True)
 def scratch(count: int, like: np.ndarray) -> np.ndarray:
     """Room for `count` vectors of an array's dtype, aligned to cache lines."""
-    lanes = lanes_of(like)
-    memory = np.empty(count * lanes + 64, like.dtype)
-    first = -np.intp(memory.ctypes.data) % 64 // memory.itemsize
-    return memory[first : first + count * lanes].reshape(count, lanes)
+    return _aligned(np.empty((count + 64 // VECTOR_BYTES + 1, lanes_of(like)), like.dtype))[:count]
+
+
+@intrinsic
+def _aligned(_: Any, array: Any) -> Any:
+    """The array, moved on to the next cache line. Its last 64 bytes must not be used."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        moved = context.make_array(array)(context, builder, args[0])
+        address = builder.ptrtoint(moved.data, cgutils.intp_t)
+        moved.data = cgutils.pointer_add(builder, moved.data, builder.and_(builder.neg(address), address.type(63)))
+        context.nrt.incref(builder, array, args[0])
+        return moved._getvalue()
+
+    return array(array), emit

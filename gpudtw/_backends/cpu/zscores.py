@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from gpudtw._backends.cpu.vectors import lanes_of, load, scratch, smaller, splat, store
+from gpudtw._backends.cpu.vectors import lane_count, lanes_of, load, scratch, smaller, splat, store
+from gpudtw._core.arrays import FLOAT64
 from gpudtw._core.jit import inlined, kernel
 
 # A sum of squares between these has neither overflowed, nor lost anything to underflow.
@@ -13,20 +14,28 @@ _MIN_SQUARES, _MAX_SQUARES = 1e-200, 1e200
 _STEPS_IN_CACHE = 4096
 
 
-@kernel
 def standardize(values: Any, starts: Any, lengths: Any, result: Any) -> None:
+    if values.shape[1] >= lane_count(FLOAT64) and (longest := int(lengths.max())) <= _STEPS_IN_CACHE:
+        _in_lanes(values, starts, lengths, longest, result)
+    else:
+        _by_channel(values, starts, lengths, None if values.shape[1] == 1 else values.shape[1], result)
+
+
+@kernel
+def _by_channel(values: Any, starts: Any, lengths: Any, channels: int | None, result: Any) -> None:
+    stride = 1 if channels is None else channels  # A constant stride lets the last pass vectorise.
+    for series in range(len(starts)):
+        for channel in range(stride):
+            _channel(values.flat, result.flat, lengths[series], starts[series] * stride + channel, stride)
+
+
+@kernel
+def _in_lanes(values: Any, starts: Any, lengths: Any, longest: int, result: Any) -> None:
     doubles = np.empty(0)
-    in_lanes = values.shape[1] >= lanes_of(doubles)
-    line, factors = scratch(min(lengths.max(), _STEPS_IN_CACHE) * in_lanes, doubles), scratch(1, doubles)
-    for start, length in zip(starts, lengths):  # noqa: B905 (Numba has no strict zip)
-        series, scores = values[start : start + length], result[start : start + length]
-        if in_lanes and length <= _STEPS_IN_CACHE:
-            _channels_in_lanes(series, scores, line[:length], factors)
-        elif series.shape[1] == 1:  # A constant stride lets the last pass vectorise.
-            _channel(series.flat, scores.flat, length, 0, 1)
-        else:
-            for channel in range(series.shape[1]):
-                _channel(series.flat, scores.flat, length, channel, series.shape[1])
+    line, factors = scratch(longest, doubles), scratch(1, doubles)
+    for series in range(len(starts)):
+        start, end = starts[series], starts[series] + lengths[series]
+        _channels_in_lanes(values[start:end], result[start:end], line[: end - start], factors)
 
 
 @inlined

@@ -20,7 +20,7 @@ test-explore: .venv/installed
 test-peers: .venv-bench/installed
 	GPUDTW_REQUIRE_PEERS=1 .venv-bench/bin/python -m pytest -q --noconftest tests/project/test_migrating.py
 
-# It takes about half an hour. See the script for what it needs.
+# The script says what it needs.
 test-arm:
 	tests/emulate_arm.sh -m bench.vector_report
 	tests/emulate_arm.sh -m pytest -q -p no:cacheprovider tests/distances/test_contract.py -k "not cuda"

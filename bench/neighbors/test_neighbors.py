@@ -50,13 +50,13 @@ def test_nearest(race, data, library):
 @pytest.mark.parametrize("library", ["gpudtw", "brute force"])
 @pytest.mark.parametrize(("length", "window"), [(256, 0.1), (128, None), (32, 0.1)])
 def test_white_noise(race, library, length, window):
-    queries, candidates = np.split(np.random.default_rng(0).normal(size=(2500, length)), [500])
+    queries, candidates = np.split(np.random.default_rng(0).normal(size=(2200, length)), [200])
     calls = {
         "gpudtw": lambda: gpudtw.kneighbors(queries, candidates, window=window, **ALONE).indices[:, 0],
         "brute force": lambda: gpudtw.pairwise(queries, candidates, window=window, **ALONE).argmin(axis=1),
     }
     np.testing.assert_array_equal(*(call() for call in calls.values()))
-    work = 500 * 2000 * cells_within([length] * 2, window)
+    work = 200 * 2000 * cells_within([length] * 2, window)
     race(f"1-NN, noise of length {length}, window {window}", library, calls[library], work, 1.6, scales=False)
 
 

@@ -28,6 +28,6 @@ def walk_search(points: int, length: int, window: float, k: int, target: float |
 
 
 def cases(tiny: bool) -> Iterator[Case]:
-    sizes = [(10**9, 128, 0.05, 1, 1.0), (10**9, 128, 0.05, 100, None), (10**8, 1024, 0.2, 1, None)]
+    sizes = [(10**9, 128, 0.05, 1, 0.5), (10**9, 128, 0.05, 100, None), (10**8, 1024, 0.2, 1, None)]
     for size in [(300, 16, 0.1, 2, None)] if tiny else sizes:
         yield "search {:.0e} points, query {}, {:.0%}, k={}".format(*size), partial(walk_search, *size)

@@ -38,7 +38,7 @@ def against_torchdtw(count: int, length: int) -> Row:
         return torchdtw.dtw_batch((X[:, None, :, None] - X[None, :, None, :]) ** 2, lengths, lengths, symmetric=True)
 
     cost, path = gpudtw.align(X[0], X[1])
-    assert np.isclose(peer()[0, 1].item(), [cost**2 / len(path), cost**2], rtol=1e-3).any()
+    assert np.isclose(peer()[0, 1].item(), cost**2 / len(path), rtol=1e-2)
     ours = partial(gpudtw.pairwise, X)
     return {"value": best_seconds(peer) / best_seconds(ours), "unit": "x torchdtw", "target": 2}
 

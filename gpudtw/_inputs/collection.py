@@ -115,7 +115,7 @@ class Collection:
         if self.least_peak < SUBNORMAL_PEAK and values.dtype == FLOAT32:
             values = cast(values, FLOAT64)
         if self.offset is not None and not self.widened:
-            values = values - xp.asarray(self.offset)
+            values = cast(values, FLOAT64) - xp.asarray(self.offset)
         if self.scale != 1:
             values = values.astype(np.promote_types(values.dtype, FLOAT64)) * self.scale
         return Batch(xp.ascontiguousarray(values, self.work_dtype), starts, lengths, window.radii(lengths))

@@ -104,6 +104,8 @@ class Scanner:
         planes = xp.ascontiguousarray(cast(self.backend.receive(samples).T, FLOAT64))
         planes = planes if xp is not np or planes.flags.writeable else planes.copy()  # one compiled kernel
         whole = self._without_gaps(planes, offset)
+        if whole is not None and not bool(whole.any()):
+            return
         if whole is None and (count := planes.shape[1] - self.length + 1) * self.cells <= self.unbounded_cells:
             self._measure(planes, xp.arange(count), offset, pool, on_progress)
             return

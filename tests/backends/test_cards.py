@@ -40,6 +40,14 @@ def test_a_long_job_keeps_the_plan_that_its_card_runs_fastest(machine, monkeypat
     assert {"strips", "shared_rows"} <= set(families(machine))
 
 
+def test_shared_rows_are_not_tried_on_a_few_columns(machine, monkeypatch):
+    monkeypatch.setattr(tuning, "TIMED_SECONDS", 0)
+    monkeypatch.setattr(tuning, "LONG_JOB_SECONDS", 0)
+    for _ in range(5):
+        gpudtw.pairwise(stack(600, 8), stack(1, 8), device="cuda")
+    assert "shared_rows" not in families(machine)
+
+
 LONG = walks([700, 650])
 WATCHED = {
     "distance": lambda: [gpudtw.paired(LONG, LONG[::-1], window=20, device="cuda")],

@@ -80,6 +80,8 @@ class Machine:
 class Device:
     def __init__(self, machine, device=None):
         self.machine, self.id = machine, machine.current.device if device is None else device
+        if self.id not in range(machine.cards):
+            raise RuntimeError("cudaErrorInvalidDevice: invalid device ordinal")
         self.compute_capability = "90"
         self.attributes = machine.attributes
 
@@ -88,9 +90,10 @@ class Device:
             if stream.device_id in (-1, self.id):
                 stream.synchronize()
 
+    def use(self):
+        self.machine.current.device = self.id
+
     def __enter__(self):
-        if self.id not in range(self.machine.cards):
-            raise RuntimeError("cudaErrorInvalidDevice: invalid device ordinal")
         self.previous, self.machine.current.device = self.machine.current.device, self.id
         return self
 

@@ -22,6 +22,7 @@ CLOSE = np.repeat(NOISE[:20], 3, axis=0) + NOISE * 10.0 ** -np.random.default_rn
 CASES = {
     "close": (CLOSE, {}),
     "offset": (CLOSE + 1e6, {"window": 4}),
+    "extended": (np.longdouble(1.7e9) + 1e-6 * NOISE, {}),
     "tiny": (CLOSE * 1e-200, {"window": 4}),
     "ties": (np.repeat(np.rint(NOISE[:30]), 2, axis=0), {"window": 2}),
     "ragged": ([series[: 30 + number % 9] for number, series in enumerate(CLOSE)], {"window": 3}),
@@ -146,6 +147,12 @@ def test_search_keeps_every_bit(cpu_or_card, monkeypatch, normalize, channels, m
     monkeypatch.setattr(scanning.Scanner, "_screened", lambda *job: rough.append(job[1].margin) or screened(*job))
     np.testing.assert_array_equal(gpudtw.search(query + 1e4, recording + 1e4, **options), expected)
     assert (set(map(bool, rough)), len(expected.starts)) == ({True}, 3)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_piece_that_is_all_gap_is_passed_over(monkeypatch):
+    monkeypatch.setattr(scanning, "SLOW_FLOAT64", 0)
+    assert gpudtw.search([1, 2, 1], np.r_[np.full(9000, np.nan), 1, 3, 1]).starts.tolist() == [9000]
 
 
 def test_search_measures_few_stretches_in_float64(monkeypatch):

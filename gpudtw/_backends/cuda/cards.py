@@ -33,8 +33,8 @@ class Capacity(NamedTuple):
 class Card:
     def __init__(self, cupy: Any, index: int) -> None:
         self.cupy, self.index = cupy, index
-        with cupy.cuda.Device(index) as device:
-            attributes, self.capability = device.attributes, int(device.compute_capability)
+        device = cupy.cuda.Device(index)
+        attributes, self.capability = device.attributes, int(device.compute_capability)
         properties = cupy.cuda.runtime.getDeviceProperties(index)
         self.name: str = properties["name"].decode()
         self.memory: int = properties["totalGlobalMem"]
@@ -83,6 +83,8 @@ class Card:
     @contextmanager
     def own_stream(self) -> Iterator[None]:
         """Work on a stream that no other thread has. Streams are kept, as CuPy pools memory by stream."""
+        if threading.current_thread().name.startswith("gpudtw"):
+            self.cupy.cuda.Device(self.index).use()  # Going back to a new thread's card 0 would start a context there.
         with self.cupy.cuda.Device(self.index):
             try:
                 stream = self._idle_streams.pop()

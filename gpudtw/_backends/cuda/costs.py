@@ -123,7 +123,8 @@ def _fill(
 
     seconds = work.pairs * work.cells / card.cell_rate(result.dtype, channels)
     if tunes and work.spread == 1 and seconds >= tuning.TIMED_SECONDS:  # Tiles of unequal series are all unlike.
-        tuning.launch_fastest(card, (kind, pairing), plans.shortlist(*kind), work.pairs, launch)
+        fills_warps = -len(y.entries) % 32 <= len(y.entries) // 4
+        tuning.launch_fastest(card, (kind, pairing), plans.shortlist(*kind, fills_warps), work.pairs, launch)
     else:
         launch(plans.choose(*kind))
     return result

@@ -65,14 +65,19 @@ def choose(work: WorkShape, dtype: np.dtype, channels: int, card: Capacity, vari
 
 
 @lru_cache(maxsize=1024)
-def shortlist(work: WorkShape, dtype: np.dtype, channels: int, card: Capacity, variant: int) -> tuple[KernelPlan, ...]:
-    """The plans for a matrix that are worth timing: the model's choice, its next best, and those it cannot judge."""
+def shortlist(
+    work: WorkShape, dtype: np.dtype, channels: int, card: Capacity, variant: int, fills_warps: bool = True
+) -> tuple[KernelPlan, ...]:
+    """The plans for a matrix that are worth timing: the model's choice, its next best, and those it cannot judge.
+
+    The last need the matrix to have columns enough to leave few lanes idle.
+    """
     by_kernel: dict[str, KernelPlan] = {}
     ranked = sorted(candidates(work, dtype, channels, card, variant))
     for clocks, plan in ranked:
         if len(by_kernel) < SHORTLIST and clocks <= min(card.launch_clocks, NEARLY_AS_FAST * ranked[0][0]):
             by_kernel.setdefault(plan.kernel, plan)
-    untimed = _Planner(work, dtype, channels, card, variant).shared_rows()
+    untimed = _Planner(work, dtype, channels, card, variant).shared_rows() if fills_warps else ()
     return tuple(dict.fromkeys([choose(work, dtype, channels, card, variant), *by_kernel.values(), *untimed]))
 
 

@@ -40,6 +40,8 @@ def usable(index: int | None, position: float | None = None) -> Card:
         if index is None:
             runtime = cupy.cuda.runtime
             index = runtime.getDevice() if position is None else int(position * runtime.getDeviceCount() + 1e-9)
+            if position is not None:  # This thread stays there, and so starts no context on card 0.
+                cupy.cuda.Device(index).use()
     except Exception as error:
         raise unusable("The GPU", error) from error
     key = cupy, os.getpid(), index

@@ -41,6 +41,7 @@ def kernels(variants: tuple[int, ...] = VARIANTS) -> Iterator[tuple[str, float |
     for dtype in DTYPES:
         yield from ((instance("stretch_bounds", dtype, second), None) for second in (False, True))
         yield from ((instance(family, dtype), None) for family in (*PLAIN_FAMILIES, "soft_planes", "matched_sums"))
+        yield from ((instance("stepped", dtype, origins), None) for origins in {False, dtype.itemsize == 8})
         flags = product((False, True), repeat=3)
         yield from {name: None for some in flags for name in soft_plans.kernel_names(dtype, *some)}.items()
         yield from {

@@ -26,10 +26,13 @@ if TYPE_CHECKING:
     from gpudtw import plot as plot
     from gpudtw import torch as torch
     from gpudtw.alignment import Alignment as Alignment
+    from gpudtw.alignment import Spans as Spans
     from gpudtw.alignment import align as align
     from gpudtw.alignment import align_costs as align_costs
     from gpudtw.alignment import align_paired as align_paired
     from gpudtw.alignment import cost_matrix as cost_matrix
+    from gpudtw.alignment import locate as locate
+    from gpudtw.alignment import warp as warp
     from gpudtw.averaging import Average as Average
     from gpudtw.averaging import dba as dba
     from gpudtw.averaging import medoid as medoid
@@ -53,6 +56,8 @@ if TYPE_CHECKING:
     from gpudtw.measures import TWE as TWE
     from gpudtw.measures import WDTW as WDTW
     from gpudtw.measures import Frechet as Frechet
+    from gpudtw.measures import Itakura as Itakura
+    from gpudtw.measures import Slanted as Slanted
     from gpudtw.neighbors import LeaveOneOut as LeaveOneOut
     from gpudtw.neighbors import Neighbors as Neighbors
     from gpudtw.neighbors import WindowSelection as WindowSelection
@@ -76,7 +81,7 @@ if TYPE_CHECKING:
 __version__ = "0.2.0.dev0"
 
 _NAMES_BY_FOLDER = {
-    "alignment": ["Alignment", "align", "align_costs", "align_paired", "cost_matrix"],
+    "alignment": ["Alignment", "Spans", "align", "align_costs", "align_paired", "cost_matrix", "locate", "warp"],
     "averaging": ["Average", "dba", "medoid", "synthesize"],
     "distances": ["distance", "paired", "pairwise"],
     "estimators": [
@@ -88,7 +93,7 @@ _NAMES_BY_FOLDER = {
         "NearestCentroid",
     ],
     "files": ["Dataset", "load", "read"],
-    "measures": ["DTW", "ERP", "Frechet", "LCSS", "MSM", "TWE", "WDTW"],
+    "measures": ["DTW", "ERP", "Frechet", "Itakura", "LCSS", "MSM", "Slanted", "TWE", "WDTW"],
     "neighbors": [
         "LeaveOneOut",
         "Neighbors",

@@ -4,18 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpudtw._backends.cpu import CpuBackend
+from gpudtw._backends.cpu import CpuBackend, tracing
 from gpudtw._backends.cpu.one_pair import pair_alignment as pair_alignment
 from gpudtw._backends.cpu.one_pair import pair_distance as pair_distance
-from gpudtw._backends.cpu.tracing import steps_of as steps_of
 from gpudtw._backends.cuda import CudaBackend, probe, tuning
 from gpudtw._backends.cuda.cards import Card
 from gpudtw._backends.cuda.plans import MAX_GPU_STEPS as MAX_GPU_STEPS
 from gpudtw._backends.defined import CpuDefinedBackend, CudaDefinedBackend
 from gpudtw._backends.protocol import Aligner, Backend
+from gpudtw._backends.stepped import CpuSteppedBackend, CudaSteppedBackend
+from gpudtw._backends.stepped.devices import MatrixSweep
+from gpudtw._backends.stepped.last_row import last_row as last_row
+from gpudtw._backends.stepped.sweeping import SteppedAligner
 from gpudtw._backends.user_cost import CpuFunctionBackend, CudaFunctionBackend, compiling, cuda_sweep, point_function
-from gpudtw._backends.user_cost.cpu_sweep import matrix_sweep
-from gpudtw._backends.user_cost.sweeping import SweptAligner
 from gpudtw._core.arrays import Array, is_cupy
 from gpudtw._core.location import ArrayLocation
 from gpudtw._core.messages import about
@@ -58,8 +59,12 @@ def choose(options: Options, location: ArrayLocation, job: Job) -> Backend:
     cost = options.cost.scaled(job.scale)
     cpu = CPU if cost is SQUARED else _classes(cost)[0](cost)
     # A function is compiled now, so that its faults come before any work. A GPU would not notice a bad index.
-    function, channels = (None, 0) if cost.traits.paddable else point_function(cost, job.channels)
+    function, channels = (None, 0) if cost.traits.scalable else point_function(cost, job.channels)
     needs_checks = function is not None and compiling.compiled(function, job.dtype, channels).may_misindex
+    if function is not None and cost.traits.stepped:
+        if options.device not in ("auto", "cpu"):
+            raise ValueError('With a step pattern, an open end or a shaped window, a cost function needs device="cpu".')
+        return cpu
     if options.device == "cpu" or (options.device == "auto" and needs_checks):
         return cpu
     if options.device == "auto" and location.gpu is None:
@@ -84,6 +89,8 @@ def _on(card: Card, resident: bool, cost: Cost) -> CudaBackend:
 
 
 def _classes(cost: Cost) -> tuple[type[CpuBackend], type[CudaBackend]]:
+    if cost.traits.stepped:
+        return CpuSteppedBackend, CudaSteppedBackend
     if not cost.traits.paddable:
         return CpuFunctionBackend, CudaFunctionBackend
     return (CpuDefinedBackend, CudaDefinedBackend) if cost.traits.has_own_cell else (CpuBackend, CudaBackend)
@@ -120,7 +127,17 @@ def _cards(device: str) -> list[Card]:
 
 def table_aligner(costs: np.ndarray, dtype: np.dtype, window: Window, cost: Cost) -> Aligner:
     """An aligner for one table of the caller's own point costs, which it sums in `dtype` on the CPU."""
-    return SweptAligner(matrix_sweep(costs, dtype, window, cost), np.zeros(1, np.int64))
+    return SteppedAligner(MatrixSweep(cost, costs, dtype, window.radius(max(costs.shape))), np.zeros(1, np.int64))
+
+
+def steps_of(crossings: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The (row, column) steps of some `Paths`, one path after another, and where each ends."""
+    if crossings.ndim == 2:
+        return tracing.steps_of(crossings, lengths)
+    counts = (crossings[:, :, 1] - crossings[:, :, 0] + 1) * (crossings[:, :, 0] >= 0)
+    cells = np.repeat(np.arange(counts.size), counts.ravel())
+    columns = (crossings[:, :, 1].ravel() + 1 - counts.cumsum())[cells] + np.arange(len(cells))
+    return np.column_stack((cells % counts.shape[1], columns)), counts.sum(axis=1).cumsum()
 
 
 def holding(array: Array) -> Backend:

@@ -112,10 +112,12 @@ class Paths(NamedTuple):
     crossings[pair, i] is the sum of the columns on either side of the step from row i - 1 to row i,
     so row i matches columns (crossings[i] + 1) // 2 to crossings[i + 1] // 2. A pair whose cost
     overflows has only zeros.
+
+    Paths that may skip columns or start late have a third axis instead: the first and last column of each row.
     """
 
     costs: Array
-    crossings: Array  # int32, (pairs, the most rows + 1)
+    crossings: Array  # int32, (pairs, the most rows + 1) or (pairs, the most rows, 2)
 
 
 class Aligner(Protocol):

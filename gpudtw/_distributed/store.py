@@ -76,7 +76,7 @@ def describe(kind: str, pairs: Pairs, options: Options, **more: Any) -> dict[str
 
 def _recorded(options: Options) -> dict[str, Any]:
     """Every shared option that can change a result, as JSON holds it."""
-    values = vars(options.replace(window=options.window.recorded, cost=options.cost.point))
+    values = vars(options.replace(window=options.cost.region or options.window.recorded, cost=options.cost.point))
     return {
         name: values[name] if isinstance(values[name], int | float | None) else str(values[name])
         for name, option in declarations(DistanceOptions).items()

@@ -22,7 +22,7 @@ MIN_CELLS = 1 << 34  # a smaller task does not repay its round trip
 MAX_CELLS = 1 << 38  # seconds on a core, which is all that an interruption loses
 TILES = 512  # in a job between those limits: enough for workers to finish close together
 PAIR_OVERHEAD = 200  # in cells
-FUNCTION_CELL = 50  # a cell under a cost function, in cells
+FUNCTION_CELL, STEPPED_CELL = 50, 8  # a cell under a cost function, and under a step pattern, in cells
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,8 @@ class Pairs:
 
     def pairs_per_task(self, max_pairs: int, measured: float = 1) -> int:
         """How many pairs a task should take, if pruning leaves this share of their cells."""
-        cells = (measured if self.cost.traits.paddable else FUNCTION_CELL) * (
+        traits = self.cost.traits
+        cells = (measured if traits.paddable else STEPPED_CELL if traits.scalable else FUNCTION_CELL) * (
             self.job(1).cells * (self.x.channels + 1) / 2 + PAIR_OVERHEAD
         )
         wanted = max(len(self.x) * len(self.y) / TILES, MIN_CELLS / cells)

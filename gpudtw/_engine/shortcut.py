@@ -43,7 +43,7 @@ def _plain_pair(x: Any, y: Any, given: Mapping[str, Any]) -> tuple[np.ndarray, n
     if not KNOWN_OPTIONS.issuperset(given) or callable(given.get("cost")):
         return None
     options = Options.parse(given)
-    if options.cost.traits.on_unit_vectors:
+    if options.cost.traits.on_unit_vectors or options.cost.traits.stepped:
         return None
     if options.device not in ("auto", "cpu") or options.progress or options.cost.penalty >= MAX_PENALTY:
         return None

@@ -17,7 +17,8 @@ from gpudtw._core.messages import about, joined, keyword
 from gpudtw._inputs.parameters import parse_flag
 from gpudtw.measures.cost import SQUARED, Cost, CostOption, parse_penalty, parse_point_cost
 from gpudtw.measures.names import MeasureOption, parse_measure
-from gpudtw.measures.window import Window, WindowOption
+from gpudtw.measures.regions import Region
+from gpudtw.measures.window import NO_WINDOW, Window, WindowOption
 
 Mode: TypeAlias = Literal["dependent", "independent"]
 LayoutOption: TypeAlias = Literal["time_first", "channels_first"] | None
@@ -75,14 +76,15 @@ def _parse_n_jobs(n_jobs: Any) -> int | None:
 
 class WindowOptions(TypedDict, total=False):
     window: Annotated[
-        WindowOption,
+        WindowOption | Region,
         Option(
-            "int, float or None",
+            "int, float, Itakura, Slanted or None",
             None,
-            Window.parse,
+            lambda window: window if isinstance(window, Region) else Window.parse(window),
             "The Sakoe-Chiba band: None for no band, an int for its radius in steps, or a float in [0, 1) for that "
-            "share of the pair's longer series, rounded up.",
-            "A radius (12) or a share of the length (10%).",
+            "share of the pair's longer series, rounded up. DTW's distances, paths and neighbours also take the "
+            "other shapes.",
+            "A radius (12), a share of the length (10%), itakura:SLOPE or slanted:RADIUS.",
         ),
     ]
 
@@ -229,6 +231,10 @@ class SearchOptions(WindowOptions, ModeOptions, RunOptions):
     """Subsequence search has only the squared cost."""
 
 
+class LocateOptions(CostOptions, RunOptions):
+    """A match of any length has no window, and one path for all channels."""
+
+
 class SoftOptions(WindowOptions, RunOptions):
     """Soft-DTW has only the squared cost, and one path for all channels."""
 
@@ -245,7 +251,7 @@ def declarations(group: type) -> dict[str, Option]:
 class Options(SimpleNamespace):
     """Every shared option, checked, as an attribute. Change one only with `replace`.
 
-    `cost` holds the measure and the penalty too.
+    `cost` holds the measure and the penalty too, and a window that is no band.
     """
 
     window: Window
@@ -287,7 +293,10 @@ class Options(SimpleNamespace):
 def _parsed(**given: Any) -> Options:
     declared = declarations(DistanceOptions)
     values = {name: option.parse(given.get(name, option.default)) for name, option in declared.items()}
-    cost = Cost(values["cost"], values["penalty"], values["measure"])
+    region = None
+    if isinstance(values["window"], Region):
+        region, values["window"] = values["window"], NO_WINDOW
+    cost = Cost(values["cost"], values["penalty"], values["measure"], region)
     if cost.traits.on_unit_vectors and values["mode"] == "independent":
         raise ValueError(joined(keyword("cost", "cosine"), " compares whole points, so channels must share one path."))
     return Options(**values | {"cost": SQUARED if cost == SQUARED else cost})

@@ -22,6 +22,13 @@ def parse_count(name: str, value: Any, or_zero: bool = False) -> int:
     return int(value)
 
 
+def parse_match_limits(k: Any, max_distance: Any) -> tuple[int | None, float]:
+    if k is None and max_distance is None:
+        raise ValueError("k=None returns every match within max_distance, so give max_distance too.")
+    count = None if k is None else min(parse_count("k", k), 1 << 60)
+    return count, np.inf if max_distance is None else parse_distance("max_distance", max_distance)
+
+
 def parse_flag(name: str, value: Any) -> bool:
     if value is False or value is True:
         return value

@@ -32,18 +32,18 @@ def transformed(x: Collection, cost: Cost, dtype: np.dtype) -> Collection:
         for chunk in x.chunks():
             batch = wide.take(chunk, trim=False)
             if isinstance(x.source, list):  # They lie end to end, and the slopes across their seams go unused.
-                values = cast(_points(batch.values, cost), dtype)
+                values = cast(transformed_points(batch.values, cost), dtype)
                 pieces += [
                     values[start : start + n - dropped]
                     for start, n in zip(batch.starts.tolist(), batch.lengths.tolist(), strict=True)
                 ]
             else:
-                pieces.append(cast(_points(batch.values.reshape(len(batch), -1, x.channels), cost), dtype))
+                pieces.append(cast(transformed_points(batch.values.reshape(len(batch), -1, x.channels), cost), dtype))
     source = pieces if isinstance(x.source, list) else namespace(pieces[0]).concatenate(pieces)
     return replace(read_collection(source, x.name, "time_first"), dtype=x.dtype)
 
 
-def _points(values: Array, cost: Cost) -> Array:
+def transformed_points(values: Array, cost: Cost) -> Array:
     """Time and channels are the last two axes. NaN padding stays NaN."""
     xp, measure = namespace(values), cost.measure
     if measure.derivative:

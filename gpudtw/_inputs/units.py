@@ -12,6 +12,7 @@ from gpudtw._core.messages import joined, keyword
 from gpudtw._inputs.collection import Collection
 from gpudtw._inputs.frames import refuse_reordered
 from gpudtw._inputs.options import Options
+from gpudtw._inputs.reach import refuse_unjoinable
 from gpudtw._inputs.reading import LAYOUT_ADVICE, read_collection, read_series, refuse_single_steps
 from gpudtw._inputs.transforms import changes_series, transformed
 from gpudtw.measures.cost import SQUARED, Cost
@@ -37,7 +38,7 @@ def read_matched(X: Any, Y: Any, options: Options) -> tuple[Collection, Collecti
     if len(x) != len(y):
         raise ValueError(f"X and Y must hold equally many series, but hold {len(x)} and {len(y)}.")
     refuse_single_steps("The series of X and Y", (x.longest, x.channels), (y.longest, y.channels), options.layout)
-    return harmonize(x, y, options)
+    return harmonize(x, y, options, matched=True)
 
 
 def read_pair(x: Any, y: Any, options: Options, soft: bool = False) -> tuple[Collection, Collection]:
@@ -47,12 +48,14 @@ def read_pair(x: Any, y: Any, options: Options, soft: bool = False) -> tuple[Col
     return harmonize(left, right, options, soft)
 
 
-def harmonize(x: Collection, y: Collection, options: Options, soft: bool = False) -> tuple[Collection, Collection]:
+def harmonize(
+    x: Collection, y: Collection, options: Options, soft: bool = False, matched: bool = False
+) -> tuple[Collection, Collection]:
     """Give both sides one precision, and the offset and scale that preserve their differences in it.
 
     Where float32 cannot preserve them, the work is done in float64 and only the results are float32. A cost function
     gets no offset or scale, since it may depend on more than a difference. `soft` DTW gets no scale, since
-    gamma is in the units of the costs.
+    gamma is in the units of the costs. If `matched`, only the i-th series of the two go together.
     """
     if x.channels != y.channels:
         raise ValueError(
@@ -66,6 +69,10 @@ def harmonize(x: Collection, y: Collection, options: Options, soft: bool = False
     cost, natural = options.cost, np.promote_types(x.dtype, y.dtype)
     if changes_series(cost):
         x, y = (changed := transformed(x, cost, natural)), changed if y is x else transformed(y, cost, natural)
+    if soft:
+        cost.require_band("soft-DTW")
+    if cost.traits.stepped:
+        refuse_unjoinable(x, y, cost, matched)
     sides = (x,) if x is y else (x, y)
     dtype = natural if options.dtype is None else options.dtype
     least_peak, peak, offset, swamped = min(x.least_peak, y.least_peak), max(x.peak, y.peak), None, False
@@ -116,6 +123,8 @@ def refuse_overflow(distances: Array, collection: Collection, path_steps: int, c
     distances = cast(distances, collection.dtype)
     worst = 16 * cost.scaled(collection.scale).most(collection.peak, collection.channels, path_steps)
     if worst >= float(np.finfo(collection.dtype).max) and distances.size and not float(distances.max()) < np.inf:
+        if cost.traits.stepped and cost.traits.scalable and collection.peak < 1e12:
+            raise ValueError(f"No path joins some pair: the window leaves {cost.measure!r} none. Widen it.")
         if cost.traits.scalable:
             raise ValueError(overflow_message(collection.dtype, collection.peak / collection.scale, cost))
         raise ValueError(f"A pair has no path of finite cost: point costs are inf, or overflow {collection.dtype}.")

@@ -34,7 +34,7 @@ class Margin(NamedTuple):
             amount = cost.measure.sensitivity * moved * path_steps * channels
             amount *= UNIT_VECTOR_FACTOR if cost.traits.on_unit_vectors else 1
         in_range = LEAST_PEAK < peak < MOST_PEAK and cost.largest_parameter < MOST_PEAK and amount < MOST_PEAK
-        return Margin(share, amount) if cost.traits.scalable and in_range and share < MOST_SHARE else None
+        return Margin(share, amount) if cost.traits.paddable and in_range and share < MOST_SHARE else None
 
     def lower(self, rough: Array) -> Array:
         return cast(rough, FLOAT64) * (1 - self.share) - self.amount

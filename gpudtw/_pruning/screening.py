@@ -37,7 +37,7 @@ class Rough(NamedTuple):
     def of(plan: Plan, wanted: int, skip_self: bool, collector: Collector | None = None) -> "Rough | None":
         """None where it would not pay, given that so many distances are wanted in the end."""
         backend, shape, (x, y) = plan.backend, plan.shape, (side.collection for side in plan.sides)
-        if x.work_dtype != FLOAT64 or not backend.cost.traits.scalable:
+        if x.work_dtype != FLOAT64 or not backend.cost.traits.paddable:
             return None
         slow, fast = (backend.cell_rate(dtype, x.channels) for dtype in (FLOAT64, FLOAT32))
         is_brief = shape.pairs * shape.cells < margins.MIN_SECONDS * slow

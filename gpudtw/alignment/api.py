@@ -19,9 +19,14 @@ from gpudtw._engine.progress import Progress
 from gpudtw._inputs import results
 from gpudtw._inputs.collection import Collection
 from gpudtw._inputs.options import CostMatrixOptions, DistanceOptions, Options
+from gpudtw._inputs.reach import rule_against
 from gpudtw._inputs.reading import natural_dtype, real_array, refuse_masked
 from gpudtw._inputs.signatures import public_function
+from gpudtw._inputs.transforms import changes_series
 from gpudtw._inputs.units import in_callers_units, read_matched, read_pair, refuse_overflow, sums_may_stall
+from gpudtw.measures.dtw import DTW
+from gpudtw.measures.names import MeasureOption
+from gpudtw.measures.regions import Region
 from gpudtw.measures.window import WindowOption
 
 
@@ -99,13 +104,17 @@ def align_paired(X: SeriesCollection, Y: SeriesCollection, **options: Unpack[Dis
 
 
 @public_function
-def align_costs(costs: ArrayLike, *, window: WindowOption = None, penalty: float = 0.0) -> Alignment:
+def align_costs(
+    costs: ArrayLike, *, window: WindowOption | Region = None, penalty: float = 0.0, measure: MeasureOption = "dtw"
+) -> Alignment:
     """The cheapest path through a matrix of your own point costs. The work is done on the CPU.
 
     Parameters
     ----------
     costs : array-like of shape (n, m)
-        The cost of matching each step of one series with each of another. None may be negative; inf forbids a cell.
+        The cost of matching each step of one series with each of another. They may be negative; inf forbids a cell.
+    measure : DTW
+        With any step pattern and ends. Rows stand for x, and columns for y.
 
     Returns
     -------
@@ -118,18 +127,27 @@ def align_costs(costs: ArrayLike, *, window: WindowOption = None, penalty: float
     >>> found.distance, found.path.tolist()
     (3.0, [[0, 0], [0, 1], [1, 2]])
     """
-    options, location = Options.parse({"window": window, "penalty": penalty}), ArrayLocation.of(costs)
+    options, location = (
+        Options.parse({"window": window, "penalty": penalty, "measure": measure}),
+        ArrayLocation.of(costs),
+    )
+    if type(options.cost.measure) is not DTW or changes_series(options.cost):
+        raise ValueError(
+            f"costs are already point costs, so measure can only be DTW with its steps and ends, not {measure!r}."
+        )
     with location.entered():
         matrix = to_host(real_array(costs, "costs"))
         if matrix.ndim != 2 or matrix.size == 0:
             raise ValueError(f"costs must be an (n, m) matrix with at least one cell; its shape is {matrix.shape}.")
         refuse_masked(costs, "costs")
+        if rule := rule_against(len(matrix), matrix.shape[1], options.cost):
+            raise ValueError(f"No path crosses costs of shape {matrix.shape}: {rule}.")
         matrix = np.ascontiguousarray(matrix, natural_dtype({matrix.dtype}))
         # The distance is a Python float, so a long path can be summed in float64 and lose nothing.
         sums = FLOAT64 if sums_may_stall(max(matrix.shape), 1, rooted=False) else matrix.dtype
         aligner = table_aligner(matrix, sums, options.window, options.cost)
         totals, crossings = aligner.paths(lambda _: None)
-        if not totals[0] < np.inf:
+        if not np.isfinite(totals[0]):
             raise ValueError(f"costs has no path of finite cost: inf blocks them all, or sums overflow {matrix.dtype}.")
         return Alignment(float(totals[0]), location.deliver(steps_of(crossings, np.array([len(matrix)]))[0]))
 
@@ -170,7 +188,8 @@ def cost_matrix(x: Series, y: Series, **options: Unpack[CostMatrixOptions]) -> R
                 one = slice(index, index + 1)
                 aligner = session.backend.aligner(rows.select(one), np.zeros(1, np.int64), columns.select(one))
                 aligner.fill_table(tables[index], lambda _: None)
-            refuse_overflow(tables[:, -1, -1], left, sum(shape), settings.cost)
+            ends = tables[:, -1].min(axis=1) if settings.cost.traits.stepped else tables[:, -1, -1]
+            refuse_overflow(ends, left, sum(shape), settings.cost)
             if (scale := settings.cost.distance_scale(left.scale)) != 1:
                 tables = cast(tables, FLOAT64) / (scale if settings.cost.traits.rooted else 1) / scale
             if settings.cost.traits.on_unit_vectors:

@@ -14,6 +14,7 @@ from gpudtw.measures.cost_function import CostFunction, PointFunction
 from gpudtw.measures.dtw import DTW
 from gpudtw.measures.formula import Cell, Formula
 from gpudtw.measures.measure import Measure
+from gpudtw.measures.regions import Region
 
 CostOption: TypeAlias = Literal["squared", "absolute", "euclidean", "cosine"] | PointFunction
 BUILT_IN_COSTS = "squared", "absolute", "euclidean", "cosine"
@@ -33,6 +34,7 @@ class Traits(NamedTuple):
     squares_gaps: bool  # A point cost is the sum of squared gaps, with no root.
     roots_points: bool  # A point cost is the root of that sum.
     has_own_cell: bool  # Its kernels are generated from the measure's cell, and are not those of plain DTW.
+    stepped: bool  # It is DTW with a step pattern, an open end or a shaped window.
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +42,7 @@ class Cost:
     point: str | CostFunction = "squared"
     penalty: float = 0.0
     measure: Measure = field(default_factory=DTW)
+    region: Region | None = None  # a window that is no band
     traits: Traits = field(init=False, compare=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -47,19 +50,26 @@ class Cost:
         if not measure.takes_cost and (self.point != "squared" or self.penalty):
             option = keyword("penalty" if self.penalty else "cost")
             raise ValueError(joined(option, f" applies only to DTW and WDTW. {measure!r} has costs of its own."))
+        if self.region is not None and not is_dtw:
+            raise ValueError(about("window", f"can be {self.region!r} only under DTW, not {measure!r}."))
+        stepped, mirrors = self.region is not None, self.region is None
+        if isinstance(measure, DTW):
+            stepped |= not measure.is_plain
+            mirrors &= measure.pattern.is_symmetric and not (measure.open_begin or measure.open_end)
         squared = measure.takes_cost and self.point in ("squared", "cosine")
         traits = Traits(
-            symmetric=built_in,
+            symmetric=built_in and mirrors,
             rooted=squared and self.point == "squared",
             shift_invariant=built_in and measure.shift_invariant,
             scalable=built_in,
-            paddable=built_in,
-            has_bounds=built_in and type(measure).bound is not Measure.bound,
-            has_dtw_bounds=built_in and is_dtw and self.point != "euclidean",
+            paddable=built_in and not stepped,
+            has_bounds=built_in and not stepped and type(measure).bound is not Measure.bound,
+            has_dtw_bounds=built_in and not stepped and is_dtw and self.point != "euclidean",
             on_unit_vectors=self.point == "cosine",
             squares_gaps=squared,
             roots_points=self.point == "euclidean",
             has_own_cell=not is_dtw,
+            stepped=stepped,
         )
         object.__setattr__(self, "traits", traits)
 
@@ -119,14 +129,26 @@ class Cost:
 
     def most(self, peak: float, channels: int, steps: int) -> float:
         """No path of so many steps costs more, nor does any value on the way, among values within `peak`."""
-        if not self.traits.scalable:
+        if not self.traits.paddable:
             return math.inf
         if self.traits.squares_gaps or self.absolute:
             return steps * (2 * peak * (2 * peak if self.traits.squares_gaps else 1) * channels + self.parameter)
         gap = 2 * peak + self.measure.largest_parameter
         return max(steps * (2 * gap * channels + (steps + 2) * self.largest_parameter), gap * gap * (channels - 1) * 2)
 
+    def with_open_ends(self) -> "Cost":
+        if type(self.measure) is not DTW:
+            raise ValueError(about("measure", f"must be DTW for matches of any length, not {self.measure!r}."))
+        return replace(self, measure=replace(self.measure, open_begin=True, open_end=True))
+
+    def require_band(self, method: str) -> None:
+        if self.region is not None:
+            raise ValueError(
+                about("window", f"must be a radius or a share of the length for {method}, not {self.region!r}.")
+            )
+
     def require_default(self, method: str) -> None:
+        self.require_band(method)
         if self != SQUARED:
             raise ValueError(
                 f'{method} takes means, which minimise the plain squared cost, so it needs cost="squared", '

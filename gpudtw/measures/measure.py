@@ -119,13 +119,16 @@ class Measure:
             raise TypeError(f"derivative must be True or False, got {self.derivative!r}.")
         checked: dict[str, Any] = {"derivative": bool(self.derivative)}
         for own in fields(self)[2:]:
-            checked[own.name] = self._number(own.name, getattr(self, own.name))
+            checked[own.name] = self._checked(own.name, getattr(self, own.name))
         if self.channel_weights is not None:
             weights = np.asarray(self.channel_weights, object)
             if weights.ndim != 1 or not any(weights):
                 raise ValueError(f"channel_weights must list a number for each channel, not all 0; got {weights}.")
             checked["channel_weights"] = tuple(self._number("channel_weights", weight) for weight in weights)
         vars(self).update(checked)
+
+    def _checked(self, name: str, value: Any) -> Any:
+        return self._number(name, value)
 
     def _number(self, name: str, value: Any) -> float:
         if isinstance(value, bool) or not isinstance(value, Real):
@@ -136,7 +139,8 @@ class Measure:
         return float(value) + 0.0  # This turns -0.0 into 0.0.
 
     def __repr__(self) -> str:
-        shown = [*fields(self)[2:], *(own for own in fields(self)[:2] if getattr(self, own.name))]
+        ordered = *fields(self)[2:], *fields(self)[:2]
+        shown = [own for own in ordered if own.type is float or getattr(self, own.name) != own.default]
         return f"{type(self).__name__}({', '.join(f'{own.name}={getattr(self, own.name)!r}' for own in shown)})"
 
     def __getstate__(self) -> dict[str, Any]:

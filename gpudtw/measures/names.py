@@ -23,7 +23,7 @@ NAMED: dict[str, Measure] = {
 
 
 def parse_measure(measure: Any) -> Measure:
-    """A name may be followed by parameters: "twe:stiffness=0.1,penalty=2" or "dtw:channel_weights=1,0.5"."""
+    """A name may be followed by parameters: "twe:stiffness=0.1,penalty=2" or "dtw:step=2,1,1"."""
     if isinstance(measure, Measure):
         return measure
     name, _, settings = measure.partition(":") if isinstance(measure, str) else ("", "", "")
@@ -33,14 +33,16 @@ def parse_measure(measure: Any) -> Measure:
     given: dict[str, Any] = {}
     for setting in filter(None, settings.split(",")):
         key, equals, text = (part.strip() for part in setting.rpartition("="))
-        if not equals and "channel_weights" in list(given)[-1:]:
-            given["channel_weights"].append(_value(text))
+        if not equals and given:  # It continues a list.
+            given[list(given)[-1]].append(_value(text))
         elif key in known:
-            given[key] = [_value(text)] if key == "channel_weights" else _value(text)
+            given[key] = [_value(text)]
         else:
             raise ValueError(about("measure", f"{name} takes NAME=VALUE for {', '.join(known)}; got {setting!r}."))
     try:
-        return replace(default, **given)
+        return replace(
+            default, **{key: own if own[1:] or key == "channel_weights" else own[0] for key, own in given.items()}
+        )
     except TypeError as error:
         raise ValueError(str(error)) from None
 

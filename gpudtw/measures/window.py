@@ -8,6 +8,7 @@ import numpy as np
 
 from gpudtw._core.arrays import is_integer
 from gpudtw.measures.band import band_reach
+from gpudtw.measures.regions import Region
 
 WindowOption: TypeAlias = int | float | None
 
@@ -27,6 +28,8 @@ class Window:
             if window < 0:
                 raise ValueError(f"window must not be negative, got {window}.")
             return Window(None, int(window))
+        if isinstance(window, Region):
+            raise ValueError(f"window must be a radius or a share of the length here, not {window!r}.")
         if not isinstance(window, float | np.floating):
             raise TypeError(f"window must be None, an int (a radius) or a float (a share), got {window!r}.")
         if window == 1:

@@ -103,7 +103,7 @@ def lower_bound(
     if method not in METHODS:
         raise ValueError(f"method must be one of {', '.join(METHODS)}; got {method!r}.")
     if not settings.cost.traits.has_bounds:
-        raise ValueError("No bound is known for this measure, or for a cost that is a function.")
+        raise ValueError("No bound is known for this measure or window, or for a cost that is a function.")
     if method != "keogh" and not settings.cost.traits.has_dtw_bounds:
         raise ValueError(f'method="{method}" holds only for DTW, and not under the Euclidean cost. Use "keogh".')
     location = ArrayLocation.of_untracked(X, Y)

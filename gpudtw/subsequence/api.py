@@ -9,6 +9,7 @@ from gpudtw._core.location import ArrayLocation
 from gpudtw._distributed.executor import Executor
 from gpudtw._inputs.options import Options, SearchOptions
 from gpudtw._inputs.reading import refuse_single_steps
+from gpudtw._inputs.recordings import read_recording
 from gpudtw._inputs.signatures import public_function
 from gpudtw.subsequence.finder import Finder, Matches
 
@@ -57,7 +58,7 @@ def search(
     finder = Finder(query, k, normalize, exclusion, max_distance, settings := Options.parse(options))
     executor, location = Executor.parse(settings, client), ArrayLocation.of_untracked(query, series)
     with location.entered():
-        samples = finder.checked(series)
+        samples = read_recording(series, finder.query)
         refuse_single_steps("query and series", finder.query.shape, samples.shape, settings.layout)
         if len(samples) < finder.length:
             raise ValueError(f"The query has {finder.length} steps, but series has only {len(samples)}.")

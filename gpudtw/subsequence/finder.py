@@ -4,32 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from copy import copy
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gpudtw import _backends
 from gpudtw._backends.protocol import ProgressCallback
-from gpudtw._core.arrays import FLOAT32, FLOAT64, Array, is_integer, to_host
+from gpudtw._core.arrays import FLOAT32, FLOAT64, Array, is_integer
 from gpudtw._core.hints import ResultArray
 from gpudtw._core.location import ArrayLocation
-from gpudtw._core.messages import about, joined
+from gpudtw._core.messages import about
 from gpudtw._core.public import result_class
 from gpudtw._distributed.executor import Executor
 from gpudtw._distributed.tasks import TaskContext
 from gpudtw._engine import workers
 from gpudtw._engine.progress import Progress
-from gpudtw._inputs.frames import column_names, refuse_reordered
 from gpudtw._inputs.options import Options
-from gpudtw._inputs.parameters import parse_count, parse_distance, parse_flag
-from gpudtw._inputs.reading import LAYOUT_ADVICE, read_series, real_array, refuse_masked
+from gpudtw._inputs.parameters import parse_flag, parse_match_limits
+from gpudtw._inputs.recordings import read_query
 from gpudtw._inputs.units import ACCURACY, overflow_message
 from gpudtw.subsequence import search_tasks
 from gpudtw.subsequence.candidates import Pool
 from gpudtw.subsequence.scanning import Scanner
-
-MAX_QUERY_STEPS = 1 << 24
 
 
 @result_class
@@ -58,42 +54,15 @@ class Finder:
 
     def __init__(self, query: Any, k: Any, normalize: Any, exclusion: Any, max_distance: Any, options: Options) -> None:
         self.options, self.normalize = options, parse_flag("normalize", normalize)
-        with ArrayLocation.of_untracked(query).entered():
-            x = read_series(query, "query", options.layout)
-            self.query = replace(x, source=np.array(to_host(x.source), FLOAT64), work_dtype=FLOAT64)
-        self.length = int(x.lengths[0])
-        if self.length < x.source.shape[1]:
-            raise ValueError(f"query has NaN at position {self.length}.")
-        if self.length > MAX_QUERY_STEPS:
-            raise ValueError(f"query may have up to {MAX_QUERY_STEPS:,} steps, but has {self.length:,}.")
-        if not self.normalize and x.peak > 1e300:
-            raise ValueError(overflow_message(FLOAT64, x.peak))
-        if k is None and max_distance is None:
-            raise ValueError("k=None returns every match within max_distance, so give max_distance too.")
+        self.query = read_query(query, options.layout)
+        self.length = self.query.longest
+        options.cost.require_band("search")
+        if not self.normalize and self.query.peak > 1e300:
+            raise ValueError(overflow_message(FLOAT64, self.query.peak))
+        self.k, self.max_distance = parse_match_limits(k, max_distance)
         if exclusion is not None and not (is_integer(exclusion) and exclusion >= 0):
             raise ValueError(about("exclusion", f"must be a number of samples, 0 or more; got {exclusion!r}."))
-        self.k = None if k is None else min(parse_count("k", k), 1 << 60)
         self.exclusion = self.length // 2 if exclusion is None else min(int(exclusion), 1 << 60)
-        self.max_distance = np.inf if max_distance is None else parse_distance("max_distance", max_distance)
-
-    def checked(self, series: Any) -> Array:
-        """The samples as (time, channels). None of them is read."""
-        samples = real_array(series, "series")
-        refuse_masked(series, "series")
-        refuse_reordered("query and series", self.query.column_names, column_names(series))
-        shape = samples.shape
-        if samples.size == 0 and len(shape) == 1:
-            return np.empty((0, self.query.channels))
-        samples = samples.reshape(-1, 1) if samples.ndim < 2 else samples.T if self.query.channels_first else samples
-        if samples.ndim > 2 or samples.shape[1] != self.query.channels:
-            raise ValueError(
-                joined(
-                    f"query and series must have the same channels, but have shapes "
-                    f"{self.query.given_shape} and {shape}. ",
-                    LAYOUT_ADVICE,
-                )
-            )
-        return samples
 
     def new_pool(self, samples_dtype: np.dtype) -> Pool:
         """An empty pool for matches among samples of this dtype, which helps to settle that of their distances."""

@@ -24,6 +24,7 @@ from gpudtw._backends.protocol import Backend, ProgressCallback, Query
 from gpudtw._core.arrays import FLOAT32, FLOAT64, Array, cast, to_host
 from gpudtw._core.batch import Batch
 from gpudtw._core.selection import kept
+from gpudtw._inputs.recordings import require_no_infinity
 from gpudtw._pruning import margins
 from gpudtw._pruning.intervals import Intervals
 from gpudtw.measures.band import band_cells, band_width
@@ -224,10 +225,3 @@ class Scanner:
         return (
             cutoff * (1 + 2e-7 + 4 * terms * epsilon) + 4 * self.normalize * terms * self.length**2 * epsilon + 1e-150
         )
-
-
-def require_no_infinity(samples: Array, offset: int) -> None:
-    infinite = (abs(samples) == np.inf).any(axis=1)
-    if bool(infinite.any()):
-        position = offset + int(infinite.argmax())
-        raise ValueError(f"series has an infinite value at position {position}. Mark missing samples with NaN.")

@@ -14,10 +14,10 @@ from gpudtw._core.location import ArrayLocation
 from gpudtw._core.public import is_numbered, numbered, unnumbered
 from gpudtw._inputs.docstrings import documented
 from gpudtw._inputs.options import Options, SearchOptions
+from gpudtw._inputs.recordings import read_recording, require_no_infinity
 from gpudtw._inputs.signatures import public_class, with_options
 from gpudtw.subsequence.candidates import Pool
 from gpudtw.subsequence.finder import Finder, Matches
-from gpudtw.subsequence.scanning import require_no_infinity
 
 BUFFERED_STEPS = 1 << 14  # A shorter scan would not repay its overhead.
 CHECKED_STEPS = 1 << 22
@@ -101,7 +101,7 @@ class StreamSearch:
         """
         state, location = self._state, ArrayLocation.of_untracked(chunk)
         with location.entered():
-            samples = self._finder.checked(chunk)
+            samples = read_recording(chunk, self._finder.query)
             if len(samples) == 0:
                 return self
             for first in range(0, len(samples), CHECKED_STEPS):

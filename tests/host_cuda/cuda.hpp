@@ -36,6 +36,7 @@ __forceinline__ int __popc(unsigned bits) { return __builtin_popcount(bits); }
 __forceinline__ unsigned __funnelshift_l(unsigned low, unsigned high, unsigned shift) {
   return (uint64_t(high) << 32 | low) << (shift & 31) >> 32;
 }
+__forceinline__ double __dmul_rn(double a, double b) { return a * b; }
 __forceinline__ double __fma_rn(double a, double b, double c) { return fma(a, b, c); }
 __forceinline__ float __fmaf_rn(float a, float b, float c) {
   const float result = fmaf(a, b, c);

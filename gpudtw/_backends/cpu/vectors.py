@@ -192,6 +192,25 @@ def smaller(_: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic
+def where_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    return a(a, a, a, a), lambda _, builder, __, args: builder.select(builder.fcmp_ordered("<", *args[:2]), *args[2:])
+
+
+@intrinsic
+def store_bytes(_: Any, array: Any, row: Any, value: Any) -> Any:
+    """Small whole numbers, as a row of a (count, lanes) array of bytes."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        packed = ir.VectorType(ir.IntType(8), value.count)
+        data = builder.bitcast(context.make_array(array)(context, builder, args[0]).data, packed.as_pointer())
+        integers = builder.fptosi(args[2], ir.VectorType(_INT32, value.count))
+        builder.store(builder.trunc(integers, packed), builder.gep(data, [args[1]]), align=1)
+        return context.get_dummy_value()
+
+    return types.void(array, types.intp, value), emit
+
+
+@intrinsic
 def any_within(_: Any, values: Any, limits: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         bits = builder.bitcast(builder.fcmp_ordered("<=", *args), ir.IntType(values.count))

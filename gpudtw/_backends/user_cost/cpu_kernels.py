@@ -30,12 +30,12 @@ def sweep_pairs(
 ) -> Any:
     """Returns where in x's and y's values a point cost was bad, or (-1, -1).
 
-    `source` is (address, matrix, least): the function at that address, or else the matrix, gives point costs.
+    `source` is (address, least): the function at that address gives point costs.
     Those from `least` to 0 count as 0. `x` and `y` are the fields of `BatchArrays`, and `move_recorder` has those of a
     `MoveRecorder`, with empty arrays for None.
     """
     x, y = BatchArrays(*x), BatchArrays(*y)
-    (address, matrix, least), (moves, first_recorded, table), (first_wave, end_wave) = source, move_recorder, waves
+    (address, least), (moves, first_recorded, table), (first_wave, end_wave) = source, move_recorder, waves
     first, channels = 0, x.values.shape[1]
     while first < len(pairs):
         shape = n, m, radius = _shape(x, y, pairs[first])
@@ -61,12 +61,8 @@ def sweep_pairs(
         for antidiagonal in range(first_wave, min(end_wave, n + m - 1)):
             begin, end = columns_on(antidiagonal, n, m, lowest, highest)
             count, row = (end - begin) * lanes, antidiagonal - begin
-            if address:
-                facing = rows[(n - 1 - row) * lanes * channels :], columns[begin * lanes * channels :]
-                _call(address, facing[0].ctypes.data, facing[1].ctypes.data, count, points.ctypes.data)
-            else:
-                for k in range(count):
-                    points[np.uintp(k)] = matrix[np.uintp(row - k), np.uintp(begin + k)]
+            facing = rows[(n - 1 - row) * lanes * channels :], columns[begin * lanes * channels :]
+            call_function(address, facing[0].ctypes.data, facing[1].ctypes.data, count, points.ctypes.data)
             own = cells[_place(begin - row, lowest, size) * lanes :]
             beside = cells[_place(begin - row - 1, lowest, size) * lanes :]
             if moves.size:
@@ -129,7 +125,7 @@ def _record(own: Any, lefts: Any, count: int, penalty: Any, moves: Any) -> None:
 
 
 @intrinsic
-def _call(_: Any, address: Any, x: Any, y: Any, count: Any, costs: Any) -> Any:
+def call_function(_: Any, address: Any, x: Any, y: Any, count: Any, costs: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in args[1:]])
         builder.call(builder.inttoptr(args[0], kind.as_pointer()), args[1:])

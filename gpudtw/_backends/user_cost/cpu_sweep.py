@@ -1,4 +1,4 @@
-"""Sweeps on the CPU, with point costs from a function or from a matrix."""
+"""Sweeps on the CPU, with point costs from a function."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,14 +6,13 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from gpudtw._backends.cpu.arguments import fields_of, frozen
+from gpudtw._backends.cpu.arguments import fields_of
 from gpudtw._backends.protocol import WorkShape
 from gpudtw._backends.user_cost.compiling import compiled, least_accepted
 from gpudtw._backends.user_cost.cpu_kernels import sweep_pairs
 from gpudtw._backends.user_cost.sweeping import MoveRecorder
-from gpudtw._core.batch import Batch, Pairing
+from gpudtw._core.batch import Batch
 from gpudtw.measures.cost import Cost
-from gpudtw.measures.window import Window
 
 CELLS_BETWEEN_REPORTS = 1 << 23
 NO_MOVES = np.empty((0, 0, 0), np.uint8)
@@ -25,7 +24,7 @@ class CpuSweep:
     y: Batch
     work: WorkShape
     penalty: np.floating
-    source: tuple[int, np.ndarray, np.floating]
+    source: tuple[int, np.floating]
     refuse: Callable[[int, int], NoReturn]  # takes the places of two points whose cost was bad
     max_cells: float
     side: int = 1
@@ -52,18 +51,5 @@ def function_sweep(cost: Cost, x: Batch, y: Batch, work: WorkShape) -> CpuSweep:
     def refuse(row: int, column: int) -> NoReturn:
         function.refuse(x.values[row], y.values[column])
 
-    source = function.loop.address, frozen(np.empty((0, 0), dtype)), least_accepted(dtype)
+    source = function.loop.address, least_accepted(dtype)
     return CpuSweep(x, y, work, cost.parameter_in(dtype), source, refuse, CELLS_BETWEEN_REPORTS * 2 / (x.channels + 1))
-
-
-def matrix_sweep(matrix: np.ndarray, dtype: np.dtype, window: Window, cost: Cost) -> CpuSweep:
-    """The sweep of one table of point costs, which it sums in `dtype`."""
-    (n, m), radius, nothing = matrix.shape, window.radius(max(matrix.shape)), np.empty((0, 0), dtype)
-    x, y = (Batch(nothing, *np.array([[0], [length], [radius]], np.int64)) for length in (n, m))
-    work = WorkShape.between(Pairing.MATCHED, x, y)
-
-    def refuse(row: int, column: int) -> NoReturn:
-        raise ValueError(f"costs[{row}, {column}] is {matrix[row, column]}, but a point cost must be 0 or more.")
-
-    source = 0, frozen(matrix), dtype.type(0)
-    return CpuSweep(x, y, work, cost.parameter_in(dtype), source, refuse, 8 * CELLS_BETWEEN_REPORTS)

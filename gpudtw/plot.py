@@ -21,9 +21,10 @@ from gpudtw._inputs.options import CostMatrixOptions, DistanceOptions, LayoutOpt
 from gpudtw._inputs.parameters import parse_flag
 from gpudtw._inputs.reading import read_collection, read_series, refuse_swapped
 from gpudtw._inputs.signatures import with_options
+from gpudtw.alignment import Spans
 from gpudtw.alignment import api as alignments
+from gpudtw.alignment.warping import read_paths
 from gpudtw.measures.band import band_of
-from gpudtw.measures.window import Window
 from gpudtw.preprocessing.normalization import znormalize
 
 if TYPE_CHECKING:
@@ -44,9 +45,20 @@ PLAIN = {"parse_math": False, "usetex": False}  # for the user's own words
 @documented
 @with_options
 def alignment(
-    x: Series, y: Series, *, channel: int = 0, ax: Axes | None = None, **options: Unpack[DistanceOptions]
+    x: Series,
+    y: Series,
+    *,
+    path: ArrayLike | None = None,
+    channel: int | None = 0,
+    ax: Axes | None = None,
+    **options: Unpack[DistanceOptions],
 ) -> Axes:
     """Draw x above y, with lines between matched steps.
+
+    Parameters
+    ----------
+    channel : int or None
+        The channel to draw. None draws all of them, as an image of each series.
 
     Returns
     -------
@@ -58,24 +70,41 @@ def alignment(
     >>> X, y = gpudtw.datasets.cylinder_bell_funnel(12)
     >>> gpudtw.plot.alignment(X[0], X[3], window=0.2).figure.savefig("alignment.png")
     """
-    upper, lower = _one(x, "x", channel, options.get("layout")), _one(y, "y", channel, options.get("layout"))
-    distance, path = _path(x, y, channel, options)
-    ax = _axes(ax, (8, 4))
-    gap = 0.3 * max(np.ptp(upper), np.ptp(lower)) or 1
-    upper, lower = upper - upper.min() + gap, lower - lower.max()
-    i, j = path[_spread(len(path), MAX_MATCHES)].T
+    upper, lower = (_one(*named, channel, options.get("layout")) for named in ((x, "x"), (y, "y")))
+    title, path = _path(x, y, path, (len(upper), len(lower)), channel, options)
+    ax, (i, j) = _axes(ax, (8, 4)), path[_spread(len(path), MAX_MATCHES)].T
+    if channel is None:
+        shades = {"vmin": min(upper.min(), lower.min()), "vmax": max(upper.max(), lower.max()), "cmap": "Greys"}
+        for series, bottom in (upper, 2), (lower, 0):
+            extent = -0.5, len(series) - 0.5, bottom, bottom + 1
+            ax.imshow(
+                _thinned(series.T), origin="lower", extent=extent, aspect="auto", interpolation="nearest", **shades
+            )
+        ax.set(xlim=(-0.5, max(len(upper), len(lower)) - 0.5), ylim=(0, 3))
+        upper, lower, middles = np.full(len(upper), 2), np.full(len(lower), 1), [2.5, 0.5]
+    else:
+        gap = 0.3 * max(np.ptp(upper), np.ptp(lower)) or 1
+        upper, lower = upper - upper.min() + gap, lower - lower.max()
+        middles = [upper.mean(), lower.mean()]
     ax.plot(*_strokes([i, j], [upper[i], lower[j]]), color=FAINT, linewidth=0.5, alpha=0.7)
-    ax.plot(upper, color=FIRST)
-    ax.plot(lower, color=SECOND)
-    ax.set_yticks([upper.mean(), lower.mean()], ["x", "y"])
-    ax.set(xlabel="Step", title=f"DTW distance {distance:.4g}")
+    if channel is not None:
+        ax.plot(upper, color=FIRST)
+        ax.plot(lower, color=SECOND)
+    ax.set_yticks(middles, ["x", "y"])
+    ax.set(xlabel="Step", title=title)
     return ax
 
 
 @documented
 @with_options
 def cost_matrix(
-    x: Series, y: Series, *, channel: int = 0, ax: Axes | None = None, **options: Unpack[DistanceOptions]
+    x: Series,
+    y: Series,
+    *,
+    path: ArrayLike | None = None,
+    channel: int = 0,
+    ax: Axes | None = None,
+    **options: Unpack[DistanceOptions],
 ) -> Axes:
     """Draw the accumulated costs of two series as distances, with the band and the path.
 
@@ -92,8 +121,8 @@ def cost_matrix(
     >>> gpudtw.plot.cost_matrix(X[0], X[3], window=0.2).figure.savefig("costs.png")
     """
     n, m = (len(_one(*named, channel, options.get("layout"))) for named in ((x, "x"), (y, "y")))
-    path, window = _path(x, y, channel, options)[1], options.get("window")
-    ax, radius = _table_axes() if ax is None else ax, Window.parse(window).radius(max(n, m))
+    path = _path(x, y, path, (n, m), channel, options)[1]
+    ax, radius = _table_axes() if ax is None else ax, Options.parse(options).window.radius(max(n, m))
     if n * m <= MAX_CELLS:
         kept: Any = {name: value for name, value in options.items() if name in declarations(CostMatrixOptions)}
         table = to_numpy(alignments.cost_matrix(detached(x), detached(y), **kept))
@@ -297,8 +326,8 @@ def window_errors(selection: WindowSelection, *, ax: Axes | None = None) -> Axes
 @documented
 def matches(
     series: Series,
-    found: Matches,
-    length: int,
+    found: Matches | Spans,
+    length: int | None = None,
     *,
     channel: int = 0,
     layout: LayoutOption = None,
@@ -310,10 +339,10 @@ def matches(
     ----------
     series : array-like
         The recording that was searched.
-    found : Matches
-        A result of `gpudtw.search`.
-    length : int
-        The steps of the query.
+    found : Matches or Spans
+        A result of `gpudtw.search` or of `gpudtw.locate`.
+    length : int or None
+        The steps of the query of `search`. The matches of `locate` have their own.
 
     Returns
     -------
@@ -327,6 +356,11 @@ def matches(
     >>> gpudtw.plot.matches(X.ravel(), found, 128).get_title()
     'Matches: 4'
     """
+    if isinstance(found, Spans) == (length is not None):
+        raise ValueError("Give the query's length for the matches of search, and none for those of locate.")
+    starts = to_numpy(found.starts)
+    lengths = to_numpy(found.ends) - starts if isinstance(found, Spans) else np.full(len(starts), length)
+    starts, lengths = starts[order := starts.argsort()], lengths[order]
     with ArrayLocation.of(series).entered():
         samples = view(series)
         samples = samples[:, None] if samples.ndim == 1 else samples
@@ -341,13 +375,14 @@ def matches(
         steps = np.arange(0, len(samples), stride)
         pieces = (to_host(samples[step : step + stride, channel]) for step in steps.tolist())
         ranges = np.array([(np.fmin.reduce(piece), np.fmax.reduce(piece)) for piece in pieces], float)
-        ax, starts = _axes(ax, (9, 3.5)), np.sort(to_numpy(found.starts))
+        ax = _axes(ax, (9, 3.5))
         ax.plot(np.repeat(steps, 2), ranges.ravel(), color=FAINT, linewidth=0.7)
         # Every match is drawn. The more there are, the fewer of each one's samples.
-        places = starts[:, None] + _spread(length, max(2, MAX_POINTS // max(1, len(starts))))
+        points = min(lengths.max(initial=1), max(2, MAX_POINTS // max(1, len(starts))))
+        places = np.linspace(starts, starts + lengths - 1, points, axis=1).round().astype(np.int64)
         values = to_host(samples[:, channel][namespace(samples).asarray(places)])
     ax.plot(*_strokes(list(places.T), list(values.T)), color=SECOND, linewidth=1.5 if len(starts) < 50 else 0.7)
-    spans = [(start, length - 1) for start in starts.tolist()]
+    spans = list(zip(starts.tolist(), (lengths - 1).tolist(), strict=True))
     ax.broken_barh(spans, (0, 1), transform=ax.get_xaxis_transform(), color=SECOND, alpha=0.15, linewidth=0.5)
     ax.set(xlabel="Step", title=f"Matches: {len(starts)}")
     return ax
@@ -399,7 +434,10 @@ def _many(X: Any, name: str, channel: int, layout: LayoutOption, read: Any = rea
         return [series[:length, channel] for series, length in zip(source, x.lengths, strict=True)]
 
 
-def _one(x: Any, name: str, channel: int, layout: LayoutOption) -> np.ndarray:
+def _one(x: Any, name: str, channel: int | None, layout: LayoutOption) -> np.ndarray:
+    if channel is None:
+        with ArrayLocation.of(x).entered():
+            return to_host(read_series(x, name, parse_layout(layout)).series(0)).astype(np.float64)
     return _many(x, name, channel, layout, read_series)[0].astype(np.float64)
 
 
@@ -418,10 +456,19 @@ def _fit_z_scores_better(members: list[np.ndarray], groups: dict[Any, np.ndarray
     return bool(np.average(gains, weights=list(map(len, groups.values()))) > 0.25)
 
 
-def _path(x: Any, y: Any, channel: int, options: DistanceOptions) -> tuple[float, np.ndarray]:
+def _path(
+    x: Any, y: Any, path: Any, lengths: tuple[int, int], channel: int | None, options: DistanceOptions
+) -> tuple[str, np.ndarray]:
+    """A title, and the path to draw."""
     require_matplotlib()  # It is better to fail now than after an alignment that takes minutes.
-    distance, path = alignments.align(x, y, **options)
-    return distance, to_numpy(path[channel] if isinstance(path, list) else path)
+    title = "Alignment"
+    if path is None:
+        distance, path = alignments.align(x, y, **options)
+        title = f"DTW distance {distance:.4g}"
+    paths = read_paths(path, lengths)
+    if channel is None and len(paths) > 1:
+        raise ValueError("Each channel has a path of its own, so choose a channel to draw.")
+    return title, paths[channel or 0 if len(paths) > 1 else 0]
 
 
 def _spread(count: int, most: int) -> np.ndarray:

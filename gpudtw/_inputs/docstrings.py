@@ -54,6 +54,7 @@ COMMON = {
     ),
     "header": ('bool or "auto"', "Whether text names its columns. If it does not, they go by position, from 0."),
     "align_times": ("bool", "Put all series on the union of their times, with NaN in the gaps."),
+    "path": ("array of shape (steps, 2), or None", "A path that is already computed. None aligns x and y."),
     "channel": ("int", "The channel to draw."),
     "ax": ("matplotlib axes or None", "Where to draw. None makes a new figure."),
 } | {name: (option.kind, option.doc) for name, option in declarations(DistanceOptions).items()}

@@ -112,7 +112,8 @@ class CostOptions(TypedDict, total=False):
             parse_measure,
             'The recurrence: DTW, WDTW, MSM, TWE, ERP, LCSS or Frechet, such as MSM(c=0.5). A name such as "msm" '
             'means its defaults, and "ddtw" and "wddtw" take derivatives.',
-            "dtw, ddtw, wdtw, wddtw, msm, twe, erp, lcss or frechet, with any parameters as in msm:c=0.5.",
+            "dtw, ddtw, wdtw, wddtw, msm, twe, erp, lcss or frechet, with any parameters as in msm:c=0.5 or "
+            "dtw:step=symmetric2.",
         ),
     ]
     cost: Annotated[

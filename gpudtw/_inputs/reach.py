@@ -17,9 +17,10 @@ def refuse_unjoinable(x: Collection, y: Collection, cost: Cost, matched: bool) -
     else:
         rows = np.array([x.lengths.argmin(), x.lengths.argmax()])
         columns = np.array([y.lengths.argmax(), y.lengths.argmin()])
-    shapes, firsts = np.unique(np.column_stack((x.lengths[rows], y.lengths[columns])), axis=0, return_index=True)
-    for (n, m), first in zip(shapes.tolist(), firsts.tolist(), strict=True):
+    shapes = list(zip(x.lengths[rows].tolist(), y.lengths[columns].tolist(), strict=True))
+    for n, m in dict.fromkeys(shapes):
         if rule := rule_against(n, m, cost):
+            first = shapes.index((n, m))
             names = [
                 side.name_of(own[first]) if len(side) > 1 else side.name for side, own in ((x, rows), (y, columns))
             ]

@@ -174,7 +174,7 @@ class _Picks:
             if len(best) > room:
                 best = best[best[:, 0] <= np.partition(best[:, 0], room)[room]]
             best = best[np.argsort(best[:, 0], kind="stable")[:room]]
-        for candidate in best.tolist():
+        for candidate in map(np.ndarray.tolist, best):
             place = bisect(self._ends, candidate[1])
             if place == len(self._starts) or candidate[2] <= self._starts[place]:
                 self._starts.insert(place, candidate[1])

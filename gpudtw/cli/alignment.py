@@ -12,7 +12,10 @@ from gpudtw.cli import flags, inputs, saving
 from gpudtw.cli.output import present, times_at
 from gpudtw.cli.saving import PICTURES
 from gpudtw.files.dataset import Dataset, as_text
+from gpudtw.files.results import result_file
 from gpudtw.files.text import quoted
+
+IMAGE_CHANNELS = 6  # From so many on, a plot shows them all.
 
 
 def align(
@@ -21,6 +24,9 @@ def align(
     rows: Annotated[tuple[int, int] | None, typer.Option(help="Which series of X and of Y, from 0.")] = None,
     ids: Annotated[tuple[str, str] | None, typer.Option(help="Which series of X and of Y, by id.")] = None,
     output: flags.Output = None,
+    warped: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write Y on the steps of X, as .npy or .csv.")
+    ] = None,
     plot: flags.Plot = None,
     json: flags.Json = False,
     *,
@@ -33,6 +39,9 @@ def align(
     """
     options = dtw.options()
     saving.check_target(output, [x, y])
+    saving.check_target(warped, [x, y])
+    if warped is not None and output is not None and warped.resolve() == output.resolve():
+        raise ValueError("-o and --warped name the same file.")
     saving.check_target(plot, [x, y], PICTURES)
     if rows and ids:
         raise ValueError("Choose the series by --rows or by --ids, not both.")
@@ -43,16 +52,36 @@ def align(
 
     def draw(pyplot: Any) -> Any:
         _, axes = pyplot.subplots(1, 2, figsize=(13, 4.8), width_ratios=(4, 3), layout="constrained")
-        gpudtw.plot.alignment(*pair, ax=axes[0], **options)
-        return gpudtw.plot.cost_matrix(*pair, ax=axes[1], **options)
+        channel = None if pair[0].shape[1] >= IMAGE_CHANNELS and not isinstance(path, list) else 0
+        gpudtw.plot.alignment(*pair, path=path, channel=channel, ax=axes[0], **options).set_title(summary)
+        return gpudtw.plot.cost_matrix(*pair, path=path, ax=axes[1], **options)
 
+    summary = f"Distance {distance:.6g}"
+    if warped is not None:
+        _save_warped(
+            warped, gpudtw.warp(pair[1], path, layout="time_first"), left, collections[1].channels, reader.layout
+        )
     saving.save_picture(plot, draw)
     table = np.vstack([np.insert(one, 0, c, axis=1) for c, one in enumerate(path)]) if isinstance(path, list) else path
     times = present(x_time=times_at(left, table[:, -2]), y_time=times_at(right, table[:, -1]))
     columns = dict(zip(("channel", "x", "y")[-table.shape[1] :], table.T, strict=True)) | times if times else None
     names = present(x_id=left.ids, y_id=right.ids)
     facts = {"distance": distance} | {key: name.tolist()[0] for key, name in names.items()} | times
-    saving.report(facts, "path", table, output, json, f"Distance {distance:.6g}, {len(table)} steps", columns)
+    saving.report(facts, "path", table, output, json, f"{summary}, {len(table)} steps", columns)
+
+
+def _save_warped(path: Path, series: np.ndarray, x: Dataset, channels: list[str] | None, layout: str | None) -> None:
+    """As text, it keeps the names of Y's channels and takes the times of X."""
+    times = times_at(x, np.arange(len(series)))
+    if path.suffix.lower() == ".csv" and (channels or times is not None):
+        names = channels or [f"channel{number}" for number in range(series.shape[1])]
+        columns = dict(zip(names, series.T, strict=True))
+        saving.save_columns(path, present(**{"x_time" if "time" in columns else "time": times}) | columns)
+        return
+    is_turned = layout == "channels_first" and inputs.is_binary(path)
+    series = series[:, 0] if series.shape[1] == 1 else series.T if is_turned else series
+    with result_file(path, series.shape, series.dtype) as stored:
+        stored[...] = series
 
 
 def with_rows_apart(arguments: list[str]) -> list[str]:

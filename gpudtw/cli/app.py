@@ -24,6 +24,7 @@ for _command in (
     classification.classify,
     classification.loo,
     subsequence.search,
+    subsequence.locate,
     alignment.align,
     averages.average,
     averages.cluster,

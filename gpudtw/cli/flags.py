@@ -12,8 +12,19 @@ import typer
 from typer.models import ArgumentInfo
 
 from gpudtw._core.messages import flag_of
-from gpudtw._inputs.options import DistanceOptions, Option, Options, RunOptions, SearchOptions, declarations
+from gpudtw._inputs.options import (
+    DistanceOptions,
+    LocateOptions,
+    Option,
+    Options,
+    RunOptions,
+    SearchOptions,
+    declarations,
+)
 from gpudtw.measures.cost import BUILT_IN_COSTS
+from gpudtw.measures.regions import Itakura, Slanted
+
+SHAPES = {"itakura": Itakura, "slanted": Slanted}
 
 Train = Annotated[Path, typer.Argument(metavar="TRAIN", help="A file of labelled series.")]
 Output = Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="A .npy or .csv file.")]
@@ -76,6 +87,10 @@ class Warping(SharedFlags):
     group = SearchOptions
 
 
+class Locating(SharedFlags):
+    group = LocateOptions
+
+
 class Distance(SharedFlags):
     group = DistanceOptions
 
@@ -110,13 +125,16 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-def _parse_window(text: str | None) -> int | float | None:
+def _parse_window(text: str | None) -> Any:
     if text is None or text.strip().lower() == "none":
         return None
     text = text.strip()
     if text.isdecimal():
         return int(text)
+    name, _, number = text.lower().partition(":")
     try:
+        if name in SHAPES and (number or name == "itakura"):
+            return SHAPES[name](*[float(Decimal(number))] if number else [])
         share = Decimal(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
         if 0 <= share < 1:
             return float(share)
@@ -124,4 +142,6 @@ def _parse_window(text: str | None) -> int | float | None:
             return None
     except InvalidOperation:
         pass
-    raise ValueError(f"--window takes a radius such as 12, or a share from 0% to 100%; got {text!r}.")
+    raise ValueError(
+        f"--window takes a radius such as 12, a share from 0% to 100%, itakura:2 or slanted:50; got {text!r}."
+    )

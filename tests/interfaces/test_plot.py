@@ -137,3 +137,14 @@ def test_clusters_and_their_centres_share_one_scale(normalize, scale, level):
 def test_labels_may_follow_the_matrix():
     ax = plot.distance_matrix(gpudtw.pairwise(X), list("ababab"))
     assert [label.get_text() for label in ax.get_xticklabels()] == ["a", "b"]
+
+
+def test_a_given_path_is_drawn_as_it_is_and_channels_as_images(monkeypatch):
+    monkeypatch.setattr(plot.alignments, "align", None)
+    x, y, path = np.eye(3, 2), np.eye(4, 2), np.array([[0, 1], [1, 1], [2, 3]])
+    ax = plot.alignment(x, y, path=path, channel=None)
+    assert [image.get_array().tolist() for image in ax.images] == [x.T.tolist(), y.T.tolist()]
+    np.testing.assert_array_equal(ax.lines[0].get_xdata().reshape(-1, 3)[:, :2], path)
+    np.testing.assert_array_equal(plot.cost_matrix(x, y, path=path).lines[-1].get_xydata(), path[:, ::-1])
+    with pytest.raises(ValueError, match="steps 1 to 3 of x, which has 3"):
+        plot.alignment(x, y, path=path + 1)

@@ -53,7 +53,16 @@ def heartbeats(picture, capsys):
     assert picture.stat().st_size > 5000
 
 
-CHECKS = {check.__name__: check for check in (adaptive_lag, forecast_with_soft_dtw, gps_tracks, heartbeats)}
+def two_performances(picture, capsys):
+    files = [data_file(f"alignment/f_chroma_{number}.npy") for number in (1, 2)]
+    found, expected = main_of("two_performances")(*files, picture)
+    np.testing.assert_allclose([found.starts[0], found.ends[0]], expected, atol=25)  # That is half a second.
+    assert picture.stat().st_size > 5000
+
+
+CHECKS = {
+    check.__name__: check for check in (adaptive_lag, forecast_with_soft_dtw, gps_tracks, heartbeats, two_performances)
+}
 
 
 @pytest.mark.parametrize("name", sorted(example.stem for example in ROOT.glob("examples/*.py")))

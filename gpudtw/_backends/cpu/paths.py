@@ -8,7 +8,7 @@ from gpudtw._backends import checkpoints
 from gpudtw._backends.cpu import batched, tracing, wavefront, wide
 from gpudtw._backends.cpu.arguments import fields_of, frozen, series_at
 from gpudtw._backends.cpu.cell import has_own_cell
-from gpudtw._backends.cpu.costs import CELLS_BETWEEN_REPORTS, MAX_SCRATCH_VECTORS, batching_pays
+from gpudtw._backends.cpu.costs import MAX_SCRATCH_VECTORS, batching_pays
 from gpudtw._backends.cpu.recurrence import ROWS
 from gpudtw._backends.cpu.vectors import lane_count
 from gpudtw._backends.protocol import Paths, ProgressCallback, WorkShape
@@ -18,6 +18,7 @@ from gpudtw.measures.band import band_width
 # A thread's. Fresh memory costs about as much as computing its cells again, so more would not be faster.
 MAX_MOVE_BYTES = 1 << 27
 MAX_LANE_MOVE_BYTES = 1 << 24
+MOST_WORK = 1 << 32  # cells times channels between two reports. Beyond it, a table is computed twice.
 MIN_WIDTH = 4  # columns a lane
 
 
@@ -77,7 +78,7 @@ def pair_path(
     width = min(width, max(MIN_WIDTH, MAX_MOVE_BYTES // (passes * lanes)))  # so that one strip fits
     strip = width * lanes
     strips = range(-m // strip * strip, 0, strip)
-    budget = min(MAX_MOVE_BYTES, CELLS_BETWEEN_REPORTS // ROWS // channels)
+    budget = min(MAX_MOVE_BYTES, MOST_WORK // ROWS // channels)
     panel = min(len(strips), checkpoints.strips_that_fit(passes * strip, budget))
     moves = np.empty((panel, passes, width, lanes), np.uint8)
     cost, cursor = np.inf, (-1, -1)

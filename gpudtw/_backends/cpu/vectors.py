@@ -172,12 +172,12 @@ def padding(_: Any, like: Any) -> Any:
 @intrinsic
 def shift_in(_: Any, vector: Any, scalar: Any) -> Any:
     """Move each lane up by one, and put `scalar` in the first."""
+    return vector(vector, vector.dtype), lambda _, builder, __, args: emit_shift_in(builder, *args)
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        lanes = list(range(vector.count - 1, 2 * vector.count - 1))
-        return _shuffle(builder, emit_splat(builder, args[1], vector.count), args[0], lanes)
 
-    return vector(vector, vector.dtype), emit
+def emit_shift_in(builder: Any, vector: Any, scalar: Any) -> Any:
+    count = vector.type.count
+    return _shuffle(builder, emit_splat(builder, scalar, count), vector, list(range(count - 1, 2 * count - 1)))
 
 
 @intrinsic
@@ -192,13 +192,8 @@ def smaller(_: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic
-def where_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
-    return a(a, a, a, a), lambda _, builder, __, args: builder.select(builder.fcmp_ordered("<", *args[:2]), *args[2:])
-
-
-@intrinsic
 def store_bytes(_: Any, array: Any, row: Any, value: Any) -> Any:
-    """Small whole numbers, as a row of a (count, lanes) array of bytes."""
+    """Small whole numbers, as a row of an array of bytes whose last axis is the lanes."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         packed = ir.VectorType(ir.IntType(8), value.count)

@@ -28,6 +28,7 @@ from gpudtw._core.jit import inlined, kernel
 from gpudtw.measures.band import band_from_end, band_width
 
 CACHE_VECTORS = 24 * 1024 // VECTOR_BYTES  # what a strip may keep in the first-level cache
+LEAST_WIDTH = 12  # With many channels, moving x along the lanes takes longer than reading y from the next cache.
 PASS_COLUMNS = 4  # starting a pass takes about as long as this many columns
 
 
@@ -38,7 +39,7 @@ def plan(rows: int, columns: int, band: int, channels: int, lanes: int) -> tuple
     A wide strip starts fewer passes; a narrow one visits less outside the band. Each strip pays once
     to fill its pipeline, so callers make the longer series the rows.
     """
-    width = max(2, CACHE_VECTORS // (channels + 1))
+    width = max(LEAST_WIDTH, CACHE_VECTORS // (channels + 1))
     if band < rows:
         width = min(width, 1 + int(math.sqrt(PASS_COLUMNS * (band / lanes + ROWS) / channels)))
     strips = -(-columns // (width * lanes))

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gpudtw._backends.cpu.arguments import BatchArrays, series_at
+from gpudtw._backends.cpu.arguments import BatchArrays
 from gpudtw._backends.cpu.cell import add_gap, point_cost
 from gpudtw._backends.cpu.vectors import (
     as_integers,
@@ -16,25 +16,20 @@ from gpudtw._backends.cpu.vectors import (
     lanes_of,
     load,
     load_run,
-    multiply_add,
     scratch,
-    shift_in,
-    smaller,
     splat,
     store,
     store_bytes,
-    where_less,
 )
+from gpudtw._backends.stepped.cpu_moves import advance, first_front
 from gpudtw._backends.stepped.rule import STARTS_HERE, Rule
 from gpudtw._core.jit import inlined, kernel
 from gpudtw.measures.regions import BAND, rows_of
-from gpudtw.measures.steps import Direction
 
 RING_MARGIN = 36  # rows on either side of a ring, which lanes pass as they start and stop
-TIMES = 4  # that are kept of each table, and whose point costs are summed together
-BLOCK = 64  # rows that are fetched at once from a matrix of point costs
+PLANE_MARGIN = 96  # the same for x, whose point costs are summed a block ahead
+KEPT_TIMES = 128  # of point costs: a block of twice the lanes, and what a matrix's rows give beyond it
 NEVER = 1 << 30  # a time that no lane reaches
-DIAGONAL, UP = int(Direction.DIAGONAL), int(Direction.UP)
 
 
 @inlined
@@ -50,106 +45,127 @@ def window_parameter(x: Any, y: Any, pair: Any, rule: Any) -> float:
 
 
 @kernel
-def sweep(x: Any, y: Any, matrix: Any, pairs: Any, rule: Any, begin: int, end: int, state: Any, kept: Any) -> None:
-    """Advance the pairs over the columns from `begin` to `end`. The last two are a `State` and a `Kept`.
+def sweep(x: Any, y: Any, matrix: Any, pairs: Any, rule: Any, pattern: Any, span: Any, state: Any, kept: Any) -> None:
+    """Advance the pairs over a span of columns. The last two are the fields of a `State` and of a `Kept`.
 
     `matrix` is None, or point costs with the row and the column of their first.
     """
-    x, y, rule = BatchArrays(*x), BatchArrays(*y), Rule(*rule)
-    (rings, costs, ends), (moves, cells, last_rows, first_origin) = state, kept
-    lanes, channels = lanes_of(costs), x.values.shape[1]
-    memory = scratch(2 * BLOCK + 3 + TIMES * rings.shape[2] + 1 + channels, costs)
-    limits, points = as_integers(memory[2 * BLOCK :]), memory[2 * BLOCK + 4 + TIMES * rings.shape[2] :]
-    origins, tables = memory[2 * BLOCK + 3 :], memory[2 * BLOCK + 4 :]
-    planes, packed = np.zeros((channels, rings.shape[1] | 8), costs.dtype), -1
+    x, y, rule, rings, lanes = BatchArrays(*x), BatchArrays(*y), Rule(*rule), state[0], lanes_of(state[1])
+    memory = scratch(KEPT_TIMES + 4 + x.values.shape[1], state[1])
+    planes = np.empty((x.values.shape[1], (rings.shape[1] + 2 * PLANE_MARGIN) | 8), memory.dtype)
+    room = np.empty((2, span[1] - span[0] + lanes), memory.dtype)
+    _sweep_pairs(x, y, matrix, pairs, rule, pattern, span, state, kept, memory, planes, room)
+
+
+@inlined
+def _sweep_pairs(
+    x: Any,
+    y: Any,
+    matrix: Any,
+    pairs: Any,
+    rule: Any,
+    pattern: Any,
+    span: Any,
+    state: Any,
+    kept: Any,
+    memory: Any,
+    planes: Any,
+    room: Any,
+) -> None:
+    (begin, end), (rings, costs, ends), lanes = span, state, lanes_of(memory)
+    packed, shape, points = -1, (-1, -1, 0.0), memory[KEPT_TIMES + 4 :]
+    window = as_integers(room)
+    _fill(planes, 0)
     for number in range(len(pairs)):
-        row, column, ring = pairs[number, 0], pairs[number, 1], rings[number]
+        row, column = pairs[number, 0], pairs[number, 1]
         n, m, parameter = x.lengths[row], y.lengths[column], window_parameter(x, y, pairs[number], rule)
         if begin == 0:
             costs[number], ends[number] = np.inf, -1
-            for k in range(np.uintp((n + 2 * RING_MARGIN) * ring.shape[1])):
-                ring.flat[k] = np.inf
+            _fill(rings[number, : n + 2 * RING_MARGIN], np.inf)
         if row != packed:
-            _pack_backwards(series_at(x, row), planes)
-            packed = row
+            _pack_backwards(x.values[x.starts[row] : x.starts[row] + n], planes)
+        if (n, m, parameter) != shape:
+            _fill_window(window, begin, n, m, rule.window_kind, parameter)
+        packed, shape = row, (n, m, parameter)
         for left in range(begin, min(end, m), lanes):
-            count = min(lanes, m - left)
-            for lane in range(lanes):
-                first, last = rows_of(min(left + lane, m - 1), n, m, rule.window_kind, parameter)
-                is_used = lane < count and first <= last
-                limits[0, lane], limits[1, lane] = first + lane if is_used else NEVER, last - first if is_used else 0
-                limits[2, lane] = lane if rule.open_begin or left + lane == 0 else NEVER
-                origins[0, lane] = first_origin + y.starts[column] + left + lane
-                for channel in range(channels):
-                    points[channel, lane] = y.values[y.starts[column] + min(left + lane, m - 1), channel]
-            for k in range(TIMES * ring.shape[1]):
-                store(tables, k, splat(tables, np.inf))
-            top, bottom = strip_rows(left, n, m, lanes, rule.window_kind, parameter)
-            for time in range(top, bottom + lanes - 1):
-                if matrix is None:
-                    if (time - top) % TIMES == 0:
-                        _sum_channels(planes, RING_MARGIN + n - 1 - time, points, channels, rule, memory)
-                    cost = load(memory, (time - top) % TIMES)
-                else:
-                    if (time - top) % BLOCK == 0:
-                        _fetch(matrix, time, min(time + BLOCK, bottom), left, count, memory)
-                    cost = load(memory, time & (2 * BLOCK - 1))
-                cost = infinite_outside(cost, time, load(limits, 0), load(limits, 1))
-                start = infinite_outside(cost, time, load(limits, 2), splat(limits, 0))
-                way = _advance(rule, cost, start, time, tables, ring, load(origins, 0), len(moves) > 0)
-                now = tables[(time & (TIMES - 1)) * ring.shape[1] :]
-                if len(moves):
-                    store_bytes(moves[number, (left - begin) // lanes], time - top, way)
+            for channel in range(np.uintp(len(planes))):
+                for lane in range(np.uintp(lanes)):
+                    points[channel, lane] = y.values[
+                        np.uintp(y.starts[column] + min(left + np.intp(lane), m - 1)), channel
+                    ]
+            rows = strip_rows(left, n, m, lanes, rule.window_kind, parameter)
+            strip = number, (left - begin) // lanes, left, y.starts[column], n, m
+            limits = load_run(window, left - begin), load_run(window, window.shape[1] + left - begin)
+            _sweep_strip(matrix, rule, pattern, strip, rows, limits, state, kept, memory, planes)
+
+
+@inlined
+def _sweep_strip(
+    matrix: Any,
+    rule: Any,
+    pattern: Any,
+    strip: Any,
+    rows: Any,
+    limits: Any,
+    state: Any,
+    kept: Any,
+    memory: Any,
+    planes: Any,
+) -> None:
+    (number, strip_number, left, y_start, n, m), (top, bottom), lanes = strip, rows, lanes_of(memory)
+    (rings, costs, ends), (moves, cells, last_rows, first_origin) = state, kept
+    ring, count, spare = rings[number], min(lanes, m - left), memory[KEPT_TIMES:]
+    for lane in range(lanes):
+        as_integers(spare)[0, lane] = lane if rule.open_begin or left + lane == 0 else NEVER
+        spare[1, lane] = first_origin + y_start + left + lane
+    starts, origins, front = (
+        load(as_integers(spare), 0),
+        load(spare, 1),
+        first_front(pattern, ring, RING_MARGIN + top - 1),
+    )
+    first_move, stop = (number * moves.shape[1] + strip_number) * moves.shape[2] - top, bottom + count - 1
+    for block in range(top, stop, 2 * lanes):
+        if matrix is None:
+            _sum_channels(planes, PLANE_MARGIN + n - 1 - block, spare[4:], rule, memory)
+        else:
+            _fetch(matrix, block, min(block + 2 * lanes, bottom), left, count, memory)
+        for time in range(block, min(block + 2 * lanes, stop)):
+            cost = load(memory, time - block if matrix is None else time & (KEPT_TIMES - 1))
+            cost = infinite_outside(cost, time, limits[0], limits[1])
+            start = infinite_outside(cost, time, starts, splat(starts, 0))
+            front, tag = advance(pattern, front, cost, start, origins, rule.terms, ring, RING_MARGIN + time)
+            if len(moves):
+                store_bytes(moves, first_move + time, tag)
+            if time >= n - 1 or len(cells):
+                store(spare, 2, front[0])
+                store(spare, 3, tag)
                 for lane in range(max(0, time - n + 1), min(count, time + 1) if len(cells) else 0):
-                    cells[time - lane, left + lane] = now[0, lane]
-                if time >= n - 1 and time < n - 1 + count:  # One lane is in the last row.
-                    at = left + time - n + 1
-                    total = costs.dtype.type(now[0, at - left] / max(1, rule.by_rows * n + rule.by_columns * (at + 1)))
-                    if total < costs[number] and (rule.open_end or at == m - 1):
+                    cells[np.uintp(time - lane), np.uintp(left + lane)] = spare[2, np.uintp(lane)]
+                if time >= n - 1:  # One lane is in the last row.
+                    own, at = np.uintp(time - n + 1), left + time - n + 1
+                    total = costs.dtype.type(spare[2, own] / max(1, rule.by_rows * n + rule.by_columns * (at + 1)))
+                    if (rule.open_end or at == m - 1) and total < costs[number]:
                         costs[number], ends[number] = total, at
                     if len(last_rows):
-                        last_rows[number, at, 0], last_rows[number, at, 1] = total, now[rule.tables, at - left]
+                        last_rows[number, at, 0], last_rows[number, at, 1] = total, spare[3, own]
 
 
 @inlined
-def _advance(rule: Any, cost: Any, start: Any, time: int, tables: Any, ring: Any, origin: Any, records: bool) -> Any:
-    """One cell in each lane of each table. Returns the way into it, if it `records`.
-
-    A ring that is twice as wide as the tables are many makes it carry each path's first column too, in as many more.
-    """
-    width, row, best, way = ring.shape[1], np.uintp(time + RING_MARGIN), start, splat(cost, STARTS_HERE)
-    now, tracks = (time & (TIMES - 1)) * width, width > rule.tables
-    for move in range(np.uintp(len(rule.moves))):
-        source, direction, target = rule.moves[move, 0], rule.moves[move, 1], rule.moves[move, 2]
-        value = _neighbour(tables, ring, row, time, source, direction)
-        if rule.terms[move, 0]:
-            value = value + multiply_add(splat(cost, rule.terms[move, 0]), cost, splat(cost, rule.terms[move, 1]))
-        if target > 0:
-            store(tables, now + target, value)
-        if tracks:
-            own = _neighbour(tables, ring, row, time, source + rule.tables, direction)
-            if target > 0:
-                store(tables, now + target + rule.tables, own)
-            if rule.moves[move, 3] >= 0:
-                origin = where_less(value, best, own, origin)
-        if rule.moves[move, 3] >= 0:
-            if records:
-                way = where_less(value, best, splat(cost, rule.moves[move, 3]), way)
-            best = smaller(value, best)
-    store(tables, now, best)
-    if tracks:
-        store(tables, now + rule.tables, origin)
-    last = np.uintp(lanes_of(tables) - 1)
-    for table in range(np.uintp(width)):
-        ring[row - last, table] = tables[np.uintp(now) + table, last]
-    return way
+def _fill(array: Any, value: float) -> None:
+    for k in range(np.uintp(array.size)):
+        array.flat[k] = value
 
 
 @inlined
-def _neighbour(tables: Any, ring: Any, row: Any, time: int, table: int, direction: int) -> Any:
-    back = np.uintp(direction == DIAGONAL)
-    cells = load(tables, ((time - 1 - np.intp(back)) & (TIMES - 1)) * ring.shape[1] + table)
-    return cells if direction == UP else shift_in(cells, ring[row - back, np.uintp(table)])
+def _fill_window(window: Any, begin: int, n: int, m: int, kind: int, parameter: float) -> None:
+    """For each column from `begin`: the time at which its lane enters the window, and for how many more it stays."""
+    for place in range(window.shape[1]):
+        first, last = rows_of(min(begin + place, m - 1), n, m, kind, parameter)
+        is_used = begin + place < m and first <= last
+        window[0, place], window[1, place] = (
+            first + place % lanes_of(window) if is_used else NEVER,
+            max(0, last - first),
+        )
 
 
 @inlined
@@ -157,31 +173,32 @@ def _pack_backwards(series: Any, planes: Any) -> None:
     """Adjacent lanes are then in adjacent places."""
     for step in range(len(series)):
         for channel in range(np.uintp(series.shape[1])):
-            planes[channel, np.uintp(RING_MARGIN + len(series) - 1 - step)] = series[step, channel]
+            planes[channel, np.uintp(PLANE_MARGIN + len(series) - 1 - step)] = series[step, channel]
 
 
 @inlined
-def _sum_channels(planes: Any, place: int, points: Any, channels: int, rule: Any, costs: Any) -> None:
-    """The point costs of the next four times."""
-    sums = (
-        _sums(planes, place, points, channels, (True, None, None))
-        if rule.absolute
-        else _sums(planes, place, points, channels, None)
-    )
-    for time in range(TIMES):
-        store(costs, time, point_cost((None, None, True), sums[time]) if rule.rooted else sums[time])
+def _sum_channels(planes: Any, place: int, points: Any, rule: Any, costs: Any) -> None:
+    """The point costs of a block of times, four at once. Those that are half a vector apart share half their loads."""
+    half = lanes_of(points) // 2
+    for time in range(half):
+        if rule.absolute:
+            sums = _four_sums(planes, place - time, points, (True, None, None))
+        else:
+            sums = _four_sums(planes, place - time, points, None)
+        for k in range(4):
+            store(costs, time + k * half, point_cost((None, None, True), sums[k]) if rule.rooted else sums[k])
 
 
 @inlined
-def _sums(planes: Any, place: int, points: Any, channels: int, variant: Any) -> Any:
+def _four_sums(planes: Any, place: int, points: Any, variant: Any) -> Any:
     a = b = c = d = splat(points, 0)
-    for channel in range(channels):
+    half = lanes_of(points) // 2
+    for channel in range(len(planes)):
         at, point = channel * planes.shape[1] + place, load(points, channel)
-        a, b = add_gap(variant, load_run(planes, at) - point, a), add_gap(variant, load_run(planes, at - 1) - point, b)
-        c, d = (
-            add_gap(variant, load_run(planes, at - 2) - point, c),
-            add_gap(variant, load_run(planes, at - 3) - point, d),
-        )
+        a = add_gap(variant, load_run(planes, at) - point, a)
+        b = add_gap(variant, load_run(planes, at - half) - point, b)
+        c = add_gap(variant, load_run(planes, at - 2 * half) - point, c)
+        d = add_gap(variant, load_run(planes, at - 3 * half) - point, d)
     return a, b, c, d
 
 
@@ -190,9 +207,10 @@ def _fetch(matrix: Any, first: int, stop: int, left: int, count: int, costs: Any
     """Each of these rows' point costs goes to the time at which its lane needs it."""
     values, first_row, first_column = matrix
     for row in range(first, stop):
-        line = values[np.uintp(row - first_row), left - first_column :]
-        for lane in range(np.uintp(count)):
-            costs[(np.uintp(row) + lane) & np.uintp(2 * BLOCK - 1), lane] = line[lane]
+        at = np.uintp((row - first_row) * values.shape[1] + left - first_column)
+        for lane in range(np.uintp(lanes_of(costs))):
+            if lane < np.uintp(count):
+                costs[(np.uintp(row) + lane) & np.uintp(KEPT_TIMES - 1), lane] = values.flat[at + lane]
 
 
 @kernel

@@ -9,6 +9,7 @@ from gpudtw._backends.cpu.vectors import lane_count
 from gpudtw._backends.cuda.cards import Card
 from gpudtw._backends.cuda.source import instance
 from gpudtw._backends.stepped import cpu_kernels, point_tables
+from gpudtw._backends.stepped.cpu_moves import compiled_moves
 from gpudtw._backends.stepped.sweeping import Kept, State, Sweep
 from gpudtw._backends.user_cost.compiling import compiled, least_accepted
 from gpudtw._core.arrays import Array
@@ -29,9 +30,10 @@ class CpuSweep(Sweep):
 
     def launch(self, pairs: Array, columns: range, state: State, kept: Kept, matrix: Any = None) -> None:
         sides = (fields_of(self.x), fields_of(self.y)) if matrix is None else self.job
-        cpu_kernels.sweep(
-            *sides, matrix, pairs, tuple(self.rule), columns.start, columns.stop, tuple(state), tuple(kept)
-        )
+        moves = tuple(map(tuple, np.column_stack((self.rule.moves, self.rule.terms[:, 0] > 0)).tolist()))
+        pattern = compiled_moves(moves, self.rule.tables, state.rings.shape[2] > self.rule.tables)
+        span = columns.start, min(columns.stop, self.columns)
+        cpu_kernels.sweep(*sides, matrix, pairs, tuple(self.rule), pattern, span, tuple(state), tuple(kept))
 
 
 class MatrixSweep(CpuSweep):

@@ -1,7 +1,7 @@
 """Everything that needs a real card: the GPU tests, a pass under compute-sanitizer, and the benchmarks.
 
 Each stage is a process with a time limit. A failure does not stop the next stage, and
-DIR/gpu_check.json is saved after each.
+DIR/gpu_check.json is saved after each. Their output goes to DIR/gpu_check.log.
 """
 
 import argparse
@@ -21,7 +21,7 @@ from typing import Any, NamedTuple
 from bench.gpu_speed import SUITES
 
 ROOT = Path(__file__).parents[1]
-TOTAL_SECONDS = 460
+TOTAL_SECONDS = 540
 SANITIZED = "sanitized"  # the pytest mark of tests that are short and reach every kernel
 
 
@@ -35,23 +35,25 @@ class Stage(NamedTuple):
 def stages(host: bool) -> Iterator[Stage]:
     pytest = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "--tb=short"]
     pytest.append("--continue-on-collection-errors")  # a library that this machine lacks must not stop the rest
+    workers = ["-n", str(min(14, os.cpu_count() or 1))] if importlib.util.find_spec("xdist") else []
     if host:
         yield Stage("tests", [*pytest, "tests/distances/test_contract.py", "-k", "euclidean and host-cuda"], 100, {})
     else:
-        workers = ["-n", str(min(14, os.cpu_count() or 1))] if importlib.util.find_spec("xdist") else []
         yield Stage("tests", [*pytest, "-m", "cuda", *workers], 180, {"GPUDTW_REQUIRE_GPU": "1"})
+    tool = None if host else shutil.which("compute-sanitizer")
+    checked = [*pytest, "-m", f"cuda and {SANITIZED}", *workers]
+    command = [tool, "--error-exitcode", "9", "--target-processes", "all", *checked] if tool else None
+    yield Stage("sanitizer", command, 120, {"GPUDTW_REQUIRE_GPU": "1", "GPUDTW_NO_POOL": "1"})
     for suite in SUITES:
         yield Stage(suite, [sys.executable, "-m", "bench.gpu_speed", suite, *["--host"] * host], 120, {})
-    tool = None if host else shutil.which("compute-sanitizer")
-    command = [tool, "--error-exitcode", "9", *pytest, "-m", f"cuda and {SANITIZED}"] if tool else None
-    yield Stage("sanitizer", command, 120, {"GPUDTW_REQUIRE_GPU": "1", "GPUDTW_NO_POOL": "1"})
 
 
 def run(stage: Stage, folder: Path, seconds_left: float) -> dict[str, Any]:
     if stage.command is None:
         return {"status": "skipped", "summary": "its tool is not installed", "rows": []}
-    log, start = folder / f"{stage.name}.log", time.monotonic()
-    with log.open("w") as output:
+    log, start = folder / "gpu_check.log", time.monotonic()
+    with log.open("ab") as output:
+        earlier = output.tell()
         process = subprocess.Popen(
             stage.command,
             cwd=ROOT,
@@ -68,7 +70,7 @@ def run(stage: Stage, folder: Path, seconds_left: float) -> dict[str, Any]:
             if process.poll() is None:
                 os.killpg(process.pid, signal.SIGKILL)
                 process.wait()
-    lines = log.read_text(errors="replace").splitlines()
+    lines = log.read_bytes()[earlier:].decode(errors="replace").splitlines()
     rows = [json.loads(line) for line in lines if line.startswith('{"') and line.endswith("}")]
     if status == "passed" and any("error" in row for row in rows):
         status = "failed"

@@ -23,6 +23,7 @@ from gpudtw.measures.measure import Measure
 
 REPORT = Path(__file__).parents[1] / "build" / "kernel-report.json"
 DTYPES = np.dtype(np.float32), np.dtype(np.float64)
+SOFT_FAMILIES = "soft_planes", "soft_entries", "squared_gaps", "gap_gradients"
 PLAIN_FAMILIES = "pack", "pack_stretches", "place", "sliding_max", "standardize"  # templates of the dtype alone
 VARIANTS = 0, ABSOLUTE, PENALISED, ABSOLUTE | PENALISED
 # The most instructions a cell in float32, for one channel and no band.
@@ -40,9 +41,9 @@ def kernels(variants: tuple[int, ...] = VARIANTS) -> Iterator[tuple[str, float |
     yield instance("moments", DTYPES[1]), None
     for dtype in DTYPES:
         yield from ((instance("stretch_bounds", dtype, second), None) for second in (False, True))
-        yield from ((instance(family, dtype), None) for family in (*PLAIN_FAMILIES, "soft_planes", "matched_sums"))
+        yield from ((instance(family, dtype), None) for family in (*PLAIN_FAMILIES, *SOFT_FAMILIES, "matched_sums"))
         yield from ((instance("stepped", dtype, origins), None) for origins in {False, dtype.itemsize == 8})
-        flags = product((False, True), repeat=3)
+        flags = product(range(3), *[(False, True)] * 3)
         yield from {name: None for some in flags for name in soft_plans.kernel_names(dtype, *some)}.items()
         yield from {
             instance("trace", dtype, path_plans.lane_width(dtype, many)): None for many in (False, True)

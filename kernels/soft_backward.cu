@@ -2,19 +2,24 @@
 //
 // One unit flows back from the last cell, and each cell passes on what it gets by its shares, which
 // are worked out again from the tile's border. Shares sum to 1, so no rounding can blow the flow up.
-// The results start as zeros. Barriers order all additions to one address, so they are reproducible.
+// Alignments must start as zeros. Barriers order all additions to one address, so they are reproducible.
 #include "soft_sweep.cuh"
 
 // Each result holds so many rows or columns for a pair. It is not wanted if that number is 0.
-template <typename T, int ROWS, int COLUMNS, bool MULTICHANNEL, bool BANDED>
+template <typename T, int ROWS, int COLUMNS, int SOURCE, bool BANDED, bool SPREAD>
 __global__ void __launch_bounds__(BLOCK, 1)
     soft_backward(SOFT_PARAMETERS, T* x_gradients, int x_steps, T* y_gradients, int y_steps, T* alignments,
                   int alignment_rows, int alignment_columns) {
-  SoftTable<T, ROWS, COLUMNS, MULTICHANNEL, BANDED> table(SOFT_ARGUMENTS);
+  SoftTable<T, ROWS, COLUMNS, SOURCE, BANDED, SPREAD> table(SOFT_ARGUMENTS);
+  constexpr bool MULTICHANNEL = SOURCE == PLANES;
   const int depth = MULTICHANNEL ? channels : 1;
   T* const x_gradient = x_gradients + (long long)table.number * x_steps * depth;
   T* const y_gradient = y_gradients + (long long)table.number * y_steps * depth;
   T* const alignment = alignments + (long long)table.number * alignment_rows * alignment_columns;
+  if (table.has_pair && table.first_strip == 0) {
+    ROLLED for (long long k = table.lane; k < (long long)x_steps * depth; k += group_size) x_gradient[k] = 0;
+    ROLLED for (long long k = table.lane; k < (long long)y_steps * depth; k += group_size) y_gradient[k] = 0;
+  }
   // Registers have room for 8 bytes of a cell's shares. But for `volatile`, the compiler would keep the rest too.
   constexpr bool PARKS_UP = sizeof(T) > 4;
   __shared__ volatile T parked[1 + PARKS_UP][ROWS][COLUMNS][BLOCK];
@@ -52,8 +57,9 @@ __global__ void __launch_bounds__(BLOCK, 1)
     const Border<T, ROWS, COLUMNS> border = next_border;
     if (level > table.levels.first) fetch(level - 1);
     if (table.is_last(level)) {
+      const bool has_path = SOURCE != TABLES || values[table.number] != infinity<T>();
       UNROLL for (int r = 0; r < ROWS; r++) UNROLL for (int c = 0; c < COLUMNS; c++)
-        flow[r + 1][c + 1] = r == table.last_row(level) && c == table.last_column();
+        flow[r + 1][c + 1] = has_path && r == table.last_row(level) && c == table.last_column();
     } else if (total == 0) {  // far from every good path, which is most of a long table
       return table.prefetch(level - 1);
     }
@@ -95,7 +101,7 @@ __global__ void __launch_bounds__(BLOCK, 1)
     });
   };
 
-  table.template sweep<true>(first_strip, end_strip, start, step, [&] {
-    if (!MULTICHANNEL) add_y_sums(0);
+  table.template sweep<true>(start, step, [&] {
+    if (SOURCE == ONE_CHANNEL) add_y_sums(0);
   });
 }

@@ -1,9 +1,9 @@
 // Soft-DTW values. With KEEP, each tile's border is stored for soft_backward.cu.
 #include "soft_sweep.cuh"
 
-template <typename T, int ROWS, int COLUMNS, bool MULTICHANNEL, bool BANDED, bool KEEP>
+template <typename T, int ROWS, int COLUMNS, int SOURCE, bool BANDED, bool SPREAD, bool KEEP>
 __global__ void __launch_bounds__(BLOCK, 1) soft_forward(SOFT_PARAMETERS) {
-  SoftTable<T, ROWS, COLUMNS, MULTICHANNEL, BANDED> table(SOFT_ARGUMENTS);
+  SoftTable<T, ROWS, COLUMNS, SOURCE, BANDED, SPREAD> table(SOFT_ARGUMENTS);
   Border<T, ROWS, COLUMNS> border;
   T base;
 
@@ -17,10 +17,12 @@ __global__ void __launch_bounds__(BLOCK, 1) soft_forward(SOFT_PARAMETERS) {
       if (received) border.corner() = edge.at[ROWS - 1], base = edge.base;
       return;
     }
-    // The base follows the least cell above, so that float32 resolves gamma however large the total is.
-    T least_above = border.above(0);
-    UNROLL for (int c = 1; c < COLUMNS; c++) least_above = lesser(least_above, border.above(c));
-    const T moved = least_above < wall<T>() / 2 ? base + least_above : base, shift = base - moved;
+    // The base follows the border's least cell, so that float32 resolves gamma however large the total is.
+    T least_above = border.corner(), least_left = edge.at[0];
+    UNROLL for (int c = 0; c < COLUMNS; c++) least_above = lesser(least_above, border.above(c));
+    UNROLL for (int r = 1; r < ROWS; r++) least_left = lesser(least_left, edge.at[r]);
+    const T lowest = lesser(base + least_above, received ? edge.base + least_left : wall<T>());
+    const T moved = lowest < wall<T>() / 2 ? lowest : base, shift = base - moved;
     UNROLL for (int c = 0; c < COLUMNS; c++) border.above(c) += shift;
     UNROLL for (int r = 0; r < ROWS; r++) border.left(r) = received ? edge.at[r] + (edge.base - moved) : wall<T>();
     border.corner() += shift, edge.base = base = moved;
@@ -36,7 +38,7 @@ __global__ void __launch_bounds__(BLOCK, 1) soft_forward(SOFT_PARAMETERS) {
         if (r == table.last_row(level) && c == table.last_column()) last = mass;
       });
       const T value = base + table.softness.value(last);
-      table.job.write(table.number, value >= wall<T>() / 2 ? infinity<T>() : value);
+      table.job.write(table.number, value >= wall<T>() / 2 ? infinity<T>() : value + (value - value));  // -inf is no value
       return;
     }
     table.fill(level, border, [&](int r, int c, Mass<T> mass, Shares<T>) {
@@ -46,5 +48,5 @@ __global__ void __launch_bounds__(BLOCK, 1) soft_forward(SOFT_PARAMETERS) {
     border.corner() = border.left(ROWS - 1);
   };
 
-  table.template sweep<false>(first_strip, end_strip, start, step, [] {});
+  table.template sweep<false>(start, step, [] {});
 }

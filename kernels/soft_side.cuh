@@ -10,3 +10,8 @@ struct SoftBatch {
 
   DEVICE Entry operator[](int index) const { return length ? Entry{index * stride, length, radius} : entries[index]; }
 };
+
+// The parameters of a side called x or y, and the batch that they make.
+#define SIDE_PARAMETERS(side) \
+  const T *__restrict__ side##_samples, const Entry *side##_entries, long long side##_stride, int side##_length, int side##_radius
+#define BATCH_OF(side) SoftBatch{side##_entries, side##_stride, side##_length, side##_radius}

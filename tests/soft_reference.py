@@ -13,14 +13,14 @@ def _tables(costs, gamma, r):
     totals[0, 0] = 0
     for i in range(1, n + 1):
         for j in range(1, m + 1):
-            if -r - max(0, n - m) <= j - i <= r + max(0, m - n):
-                a, b, c = totals[i - 1, j - 1], totals[i - 1, j], totals[i, j - 1]
+            a, b, c = totals[i - 1, j - 1], totals[i - 1, j], totals[i, j - 1]
+            if -r - max(0, n - m) <= j - i <= r + max(0, m - n) and min(a, b, c) < np.inf:
                 least = min(a, b, c)
                 weight = np.exp((least - a) / gamma) + np.exp((least - b) / gamma) + np.exp((least - c) / gamma)
                 softmins[i, j] = least - gamma * np.log(weight)
                 totals[i, j] = costs[i - 1, j - 1] + softmins[i, j]
     expected = np.zeros((n + 2, m + 2))
-    expected[n, m] = 1
+    expected[n, m] = totals[n, m] < np.inf
     for i in range(n, 0, -1):
         for j in range(m, 0, -1):
             for after in ((i + 1, j), (i, j + 1), (i + 1, j + 1)):
@@ -28,11 +28,16 @@ def _tables(costs, gamma, r):
     return totals[n, m], expected[1:-1, 1:-1]
 
 
+def of_costs(costs, gamma=1.0, window=None):
+    """The value and the expected alignment."""
+    return _tables(np.array(costs, np.float64), float(gamma), radius(window, *np.shape(costs)))
+
+
 def everything(x, y, gamma=1.0, window=None):
     """The value, both gradients as (time, channels), and the expected alignment."""
     x, y = columns(x), columns(y)
     gaps = x[:, None] - y[None]
-    value, alignment = _tables((gaps**2).sum(axis=2), float(gamma), radius(window, len(x), len(y)))
+    value, alignment = of_costs((gaps**2).sum(axis=2), gamma, window)
     pulls = 2 * alignment[:, :, None] * gaps
     return value, pulls.sum(axis=1), -pulls.sum(axis=0), alignment
 

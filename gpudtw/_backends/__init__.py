@@ -7,7 +7,7 @@ import numpy as np
 from gpudtw._backends.cpu import CpuBackend, tracing
 from gpudtw._backends.cpu.one_pair import pair_alignment as pair_alignment
 from gpudtw._backends.cpu.one_pair import pair_distance as pair_distance
-from gpudtw._backends.cuda import CudaBackend, probe, tuning
+from gpudtw._backends.cuda import CudaBackend, probe, soft_sides, tuning
 from gpudtw._backends.cuda.cards import Card
 from gpudtw._backends.cuda.plans import MAX_GPU_STEPS as MAX_GPU_STEPS
 from gpudtw._backends.defined import CpuDefinedBackend, CudaDefinedBackend
@@ -18,6 +18,7 @@ from gpudtw._backends.stepped.last_row import last_row as last_row
 from gpudtw._backends.stepped.sweeping import SteppedAligner
 from gpudtw._backends.user_cost import CpuFunctionBackend, CudaFunctionBackend, compiling, cuda_sweep, point_function
 from gpudtw._core.arrays import Array, is_cupy
+from gpudtw._core.batch import PaddedBatch
 from gpudtw._core.location import ArrayLocation
 from gpudtw._core.messages import about
 from gpudtw._inputs.collection import Collection
@@ -143,6 +144,13 @@ def steps_of(crossings: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np
 def holding(array: Array) -> Backend:
     """The backend of the device that an array is on."""
     return CudaBackend(probe.usable(array.device.id), resident=True) if is_cupy(array) else CPU
+
+
+def with_lengths_on_card(
+    location: ArrayLocation, sides: list[PaddedBatch], lengths: list[Array], window: Window, values: Array
+) -> list[PaddedBatch]:
+    """Two full batches, cut to int64 lengths of which one may be None. A bad length makes that pair's value NaN."""
+    return soft_sides.with_lengths_on_card(probe.usable(location.gpu), location, sides, lengths, window, values)
 
 
 def best_device(device: str) -> tuple[str, str]:

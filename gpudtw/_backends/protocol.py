@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 import numpy as np
 
 from gpudtw._core.arrays import Array
-from gpudtw._core.batch import Batch, Pairing
+from gpudtw._core.batch import Batch, PaddedBatch, Pairing
 from gpudtw._core.extremes import least_and_most
 from gpudtw._core.location import ArrayLocation
 from gpudtw.measures.band import band_cells, band_width
@@ -53,6 +53,10 @@ class WorkShape(NamedTuple):
 
     @staticmethod
     def between(pairing: Pairing, x: Batch, y: Batch) -> "WorkShape":
+        if type(x) is PaddedBatch and type(y) is PaddedBatch:
+            radius, banded = max(x.radius, y.radius), x.radius < x.steps or y.radius < y.steps
+            width = band_width(x.steps, y.steps, radius) if x.entries is None else x.steps + y.steps + 2 * radius
+            return WorkShape(pairing.count(len(x), len(y)), x.steps, y.steps, radius, width, banded, 1)
         radius = max(least_and_most(x.radii)[1], least_and_most(y.radii)[1])
         shape = WorkShape.of(pairing, x.lengths, y.lengths, lambda _: radius)
         if shape.banded or all(side.radii is side.lengths or (side.radii >= side.lengths).all() for side in (x, y)):
@@ -220,11 +224,21 @@ class Backend(Protocol):
         values: Array,
         wanted: Derivatives | None,
         on_progress: ProgressCallback,
+        tables: Array = None,
     ) -> None:
         """Fill `values`, shaped as by `costs` but for a triangle's diagonal, with soft-DTW, and fill `wanted`.
 
-        NaN in a series, or overflow, gives a value that is not finite. Scratch on a GPU comes from `home`.
+        NaN in a series, or overflow, gives a value that is not finite. Scratch on a GPU comes from `location`.
+        With C-ordered `tables` of point costs, one for each matched pair, the batches give only lengths and bands.
         """
+
+    def squared_gaps(self, x: Batch, y: Batch, location: ArrayLocation, tables: Array) -> None:
+        """Fill a table of squared point costs for each matched pair, within its lengths. It is for many channels."""
+
+    def gap_gradients(
+        self, x: Batch, y: Batch, location: ArrayLocation, alignments: Array, wanted: Derivatives
+    ) -> None:
+        """Fill `wanted.x` and `wanted.y` with the gradients of those costs, each weighted by its alignment."""
 
     def aligner(self, x: Batch, owners: np.ndarray, y: Batch) -> Aligner:
         """An aligner for the pairs x[owners[p]], y[p]. `owners` is sorted."""

@@ -122,6 +122,14 @@ def to_host_briefly(array: Array) -> np.ndarray:
     return array.get(out=np.frombuffer(pinned, array.dtype, array.size).reshape(array.shape))
 
 
+def view_of_plain(tensor: Any) -> Array:
+    """`view` of a tensor that has no gradient, no pending negation and a dtype of NumPy's."""
+    if not tensor.is_cuda:
+        return tensor.cpu().numpy()
+    # A capsule skips the protocol's handshake between streams: there is only torch's.
+    return gpu_library.cupy().from_dlpack(sys.modules["torch"].to_dlpack(tensor))
+
+
 def view(value: Any) -> Array:
     """`value` as a NumPy or CuPy array. GPU tensors must be viewed inside `ArrayLocation.entered()`."""
     if type(value) is np.ndarray or is_cupy(value):
@@ -130,10 +138,7 @@ def view(value: Any) -> Array:
         tensor = value.detach().resolve_conj().resolve_neg()
         if tensor.is_floating_point() and tensor.element_size() < 4:
             tensor = tensor.double()  # NumPy has no bfloat16
-        if not tensor.is_cuda:
-            return tensor.cpu().numpy()
-        # A capsule skips the protocol's handshake between streams: there is only torch's.
-        return gpu_library.cupy().from_dlpack(sys.modules["torch"].to_dlpack(tensor))
+        return view_of_plain(tensor)
     array = value.to_numpy() if is_pandas(value) else np.asarray(value)  # which is slow on a DataFrame
     if array.dtype == object and hasattr(value, "isna"):
         return value.to_numpy(dtype=object, na_value=np.nan)

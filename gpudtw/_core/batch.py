@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -48,6 +49,36 @@ class Batch:
     def channel(self, index: int) -> "Batch":
         values = self.values[:, index : index + 1]
         return replace(self, values=namespace(values).ascontiguousarray(values))
+
+
+@dataclass(slots=True)
+class PaddedBatch(Batch):
+    """Series that lie `steps` apart, as in a tensor. Work on them can be planned without a look at each.
+
+    They fill their steps, unless their lengths are on a card. Then `lengths` and `radii` are only upper bounds.
+    """
+
+    steps: int = 0
+    radius: int = 0
+    entries: Array = None  # on the card, as kernels/soft_entries.cu makes them
+    self_entries: Array = None
+
+    @staticmethod
+    def of(values: Array, count: int, steps: int, radius: int, *entries: Array) -> "PaddedBatch":
+        return PaddedBatch(values, *_padded_layout(count, steps, radius), steps, radius, *entries)
+
+    def part(self, span: slice) -> "PaddedBatch":
+        if (count := min(span.stop, len(self)) - span.start) == len(self):
+            return self
+        if self.entries is not None:
+            return PaddedBatch.of(self.values, count, self.steps, self.radius, self.entries[span])
+        values = self.values[span.start * self.steps : span.stop * self.steps]
+        return PaddedBatch.of(values, count, self.steps, self.radius)
+
+
+@lru_cache(maxsize=32)
+def _padded_layout(count: int, steps: int, radius: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    return np.arange(count) * steps, np.full(count, steps), np.full(count, radius)
 
 
 class Pairing(IntEnum):

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from gpudtw._core.arrays import (
     to_gpu,
     to_host,
     view,
+    view_of_plain,
 )
 
 
@@ -58,6 +59,14 @@ class ArrayLocation:
         if len(gpus) > 1:
             raise ValueError(f"The arrays are on different GPUs, {sorted(gpus)}. Move them to one.")
         return ArrayLocation(gpu_tensors[0].device if gpu_tensors else None, gpus.pop()).now(mixed=bool(cupy_gpus))
+
+    @staticmethod
+    def of_tensor(tensor: Any) -> "ArrayLocation":
+        """As `of`, in a fraction of the time."""
+        if not tensor.is_cuda:
+            return ArrayLocation(tensor.device)
+        stream = sys.modules["torch"].cuda.current_stream(tensor.device.index)
+        return _on_torch_stream(gpu_library.cupy(), tensor.device, stream.cuda_stream)
 
     @staticmethod
     def of_untracked(*inputs: Any) -> "ArrayLocation":
@@ -106,14 +115,14 @@ class ArrayLocation:
         if self.torch_device is None:
             return gpu_library.cupy().empty(shape, dtype)
         torch = sys.modules["torch"]  # its allocator may be holding all the card's free memory
-        allocate = partial(torch.empty, shape, dtype=getattr(torch, dtype.name), device=self.torch_device)
+        allocate = partial(torch.empty, shape, dtype=getattr(torch, dtype.type.__name__), device=self.torch_device)
         try:
-            return view(allocate())
+            return view_of_plain(allocate())
         except RuntimeError as error:
             if not is_out_of_memory(error):
                 raise
         gpu_library.cupy().get_default_memory_pool().free_all_blocks()  # CuPy's pool may be holding it instead.
-        return view(allocate())
+        return view_of_plain(allocate())
 
     def upload(self, array: np.ndarray) -> Array:
         """A CuPy copy in memory from the caller's allocator, without waiting for the GPU."""
@@ -128,6 +137,12 @@ class ArrayLocation:
             return array
         torch = sys.modules["torch"]
         return (torch.from_dlpack(array) if is_cupy(array) else torch.from_numpy(array)).to(self.torch_device)
+
+
+@lru_cache(maxsize=64)
+def _on_torch_stream(cupy: Any, device: Any, address: int) -> ArrayLocation:
+    with cupy.cuda.Device(device.index):
+        return ArrayLocation(device, device.index, cupy.cuda.Stream.from_external(_StreamHandle(address)))
 
 
 HOST = ArrayLocation()

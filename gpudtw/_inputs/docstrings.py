@@ -27,7 +27,7 @@ COMMON = {
     "tol": ("float", "Stop once an iteration changes the cost by at most this share."),
     "average_iter": ("int", "The most steps that a centre takes between two assignments."),
     "normalize": ("bool", "Z-normalise each series and channel first."),
-    "gamma": ("float", "The smoothing, in the units of the squared differences. At 0 the minimum is exact."),
+    "gamma": ("float", "The smoothing, in the units of the point costs. At 0 the minimum is exact."),
     "divergence": ("bool", "Subtract half of each series' value against itself, so that equal series give 0."),
     "query": ("array-like", "The pattern to look for: (time,) or (time, channels), without NaN."),
     "exclusion": ("int or None", "The starts of two matches differ by more than this. None is half the query."),

@@ -237,7 +237,7 @@ class LocateOptions(CostOptions, RunOptions):
 
 
 class SoftOptions(WindowOptions, RunOptions):
-    """Soft-DTW has only the squared cost, and one path for all channels."""
+    """Soft-DTW has no other measure, and one path for all channels."""
 
 
 class SoftPairOptions(WindowOptions, ArrayOptions, ProgressOptions):

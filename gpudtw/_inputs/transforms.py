@@ -43,6 +43,16 @@ def transformed(x: Collection, cost: Cost, dtype: np.dtype) -> Collection:
     return replace(read_collection(source, x.name, "time_first"), dtype=x.dtype)
 
 
+def gradient_before_units(original: Collection, by_units: Array) -> Array:
+    """The gradient by the (time, channels) points of one series, from that by their unit vectors."""
+    xp, by_units = namespace(by_units), cast(by_units, FLOAT64)
+    points = xp.asarray(replace(original, work_dtype=FLOAT64).take(slice(0, 1), trim=False).values)
+    units = transformed_points(points, Cost("cosine"))
+    norms = (points * units[:, :-1]).sum(axis=1) + units[:, -1]
+    across = by_units - units * (units * by_units).sum(axis=1)[:, None]
+    return xp.where(xp.isnan(points), 0.0, across[:, :-1] / norms[:, None])
+
+
 def transformed_points(values: Array, cost: Cost) -> Array:
     """Time and channels are the last two axes. NaN padding stays NaN."""
     xp, measure = namespace(values), cost.measure

@@ -1,5 +1,7 @@
 """Matches of any length in a long recording."""
 
+from __future__ import annotations
+
 from bisect import bisect
 from collections.abc import Iterator
 from dataclasses import replace

@@ -1,5 +1,7 @@
 """One series on the time axis of another."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np

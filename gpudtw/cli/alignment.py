@@ -53,7 +53,9 @@ def align(
     def draw(pyplot: Any) -> Any:
         _, axes = pyplot.subplots(1, 2, figsize=(13, 4.8), width_ratios=(4, 3), layout="constrained")
         channel = None if pair[0].shape[1] >= IMAGE_CHANNELS and not isinstance(path, list) else 0
-        gpudtw.plot.alignment(*pair, path=path, channel=channel, ax=axes[0], **options).set_title(summary)
+        gpudtw.plot.alignment(*pair, path=path, channel=channel, ax=axes[0], **options).set_title(
+            f"DTW distance {distance:.4g}"
+        )
         return gpudtw.plot.cost_matrix(*pair, path=path, ax=axes[1], **options)
 
     summary = f"Distance {distance:.6g}"

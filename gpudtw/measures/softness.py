@@ -1,6 +1,7 @@
 """What the soft-DTW primitive takes besides its series."""
 
 import math
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ def parse_gamma(gamma: Any) -> float:
     return float(gamma)
 
 
+@lru_cache(maxsize=64)
 def in_base_two(gamma: float, dtype: np.dtype) -> tuple[Any, Any]:
     """The halvings of a path's weight for each unit of cost, and the cost of one halving. Both are finite."""
     unit = gamma * math.log(2)
@@ -28,8 +30,11 @@ def in_base_two(gamma: float, dtype: np.dtype) -> tuple[Any, Any]:
 
 
 class Derivatives(NamedTuple):
-    """Zeroed, C-ordered arrays to fill for matched pairs. They may be longer than the series."""
+    """C-ordered arrays to fill for matched pairs. They may be longer than the series, and get 0 there."""
 
     x: Array | None = None  # (pairs, steps, channels)
     y: Array | None = None
     alignment: Array | None = None  # (pairs, x steps, y steps): the derivative by each point cost
+
+    def part(self, span: slice) -> "Derivatives":
+        return Derivatives(*(None if array is None else array[span] for array in self))

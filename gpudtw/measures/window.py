@@ -70,6 +70,13 @@ class Window:
         distinct, positions = np.unique(lengths, return_inverse=True)
         return np.array([Window.radius(self, length) for length in distinct.tolist()], np.int64)[positions]
 
+    def as_ratio(self, longest: int) -> tuple[int, int, int]:
+        """Small a, b and c such that a length up to `longest` has the radius min(length, (length * a + b) // c)."""
+        if self.share is None:
+            return 0, min(self.steps, longest), 1
+        near = self.share.limit_denominator(longest)  # No radius / length lies between it and the share.
+        return near.numerator, near.denominator - (near >= self.share), near.denominator
+
 
 NO_WINDOW = Window()
 

@@ -88,7 +88,7 @@ class Objective:
         """The sum and its gradient."""
         pairing = (np.full(len(self.members), number) for number in (0, len(centre), self.window.radius(len(centre))))
         copies = Batch(self.backend.receive(np.ascontiguousarray(centre, self.collection.work_dtype)), *pairing)
-        values, gradients = self.matched.empty(copies), self.matched.zeros(copies, *centre.shape)
+        values, gradients = self.matched.empty(copies), self.matched.empty(copies, *centre.shape)
         self.matched.fill(copies, self.members, values, Derivatives(gradients))
         refuse_overflow(values, self.collection, len(centre) + int(self.members.lengths[-1]))
         return math.fsum(to_host(values) * self.shares), self._summed(gradients)

@@ -314,7 +314,7 @@ def test_align_costs_keeps_the_kind_and_avoids_inf(cupy):
 @pytest.mark.parametrize(
     ("costs", "message"),
     [
-        ([[0, 1, 2], [1, 0, -3]], r"costs\[1, 2\] is -3"),
+        ([[0, 1, 2], [1, 0, -np.inf]], r"costs\[1, 2\] is -inf"),
         ([[0, np.nan], [1, 0]], r"costs\[0, 1\] is nan"),
         ([[0, 1], [1, np.inf]], "no path of finite cost"),
         ([1, 2], r"\(n, m\) matrix"),

@@ -4,7 +4,7 @@ import math
 import re
 import subprocess
 import sys
-from collections import namedtuple
+from collections import Counter, namedtuple
 from contextlib import nullcontext
 from types import SimpleNamespace
 from unittest.mock import Mock
@@ -84,7 +84,8 @@ def test_compiles_to_ptx_with_the_parameters_that_a_launch_passes(no_driver, dty
 def test_the_inner_loop_is_short_and_still_reports_nan(no_driver, dtype):
     cubin, name = cuda_kernel.assemble(built(gap, dtype, 1), np.dtype(dtype), 0, 90)
     assert name.encode() in cubin
-    inner = min((loop for loop in kernel_report.loops(cubin) if loop["LDS"] and loop["STS"]), key=lambda c: c.total())
+    loops = (Counter(opcode for opcode, _ in loop) for loop in kernel_report.loops(cubin))
+    inner = min((loop for loop in loops if loop["LDS"] and loop["STS"]), key=Counter.total)
     assert inner.total() <= 52
     assert inner["STG"] == 1
 

@@ -152,6 +152,15 @@ def test_the_stand_in_offers_only_what_cupy_has():
 
 def test_gpu_check_runs_on_the_host(tmp_path):
     command = [sys.executable, "-m", "bench.gpu_check", "--host", "--out", tmp_path]
+    command += [
+        "--only",
+        "tests",
+        "sanitizer",
+        "alignment",
+        "distances",
+        "plans",
+        "search",
+    ]  # The rest are slow to compile.
     out = subprocess.check_output(command, cwd=ROOT, text=True)
     stages = json.loads((tmp_path / "gpu_check.json").read_text())["stages"]
     assert out.endswith("Card: Host-run card\n")

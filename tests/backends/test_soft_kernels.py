@@ -41,17 +41,17 @@ def everything(X, Y, window, receive=np.asarray, threads=1):
     x.values, y.values = receive(x.values), receive(y.values)
     matched = Matched(_backends.holding(x.values), ArrayLocation.of(x.values), 2.0, threads)
     n, m, values = int(x.lengths.max()), int(y.lengths.max()), matched.empty(x)
-    wanted = Derivatives(matched.zeros(x, n, x.channels), matched.zeros(y, m, y.channels), matched.zeros(x, n, m))
+    wanted = Derivatives(matched.empty(x, n, x.channels), matched.empty(y, m, y.channels), matched.empty(x, n, m))
     matched.fill(x, y, values, wanted)
     return [to_host(array) for array in (values, *wanted)]
 
 
-def assert_right_and_alike(outcomes, X, Y, window):
+def assert_right_and_alike(outcomes, X, Y, window, slack=3):
     for index, (x, y) in enumerate(zip(X, Y, strict=True)):
         for actual, expected in zip(outcomes[0], soft_reference.everything(x, y, 2.0, window), strict=True):
             padded = np.zeros(actual.shape[1:])
             padded[tuple(map(slice, np.shape(expected)))] = expected
-            assert_near(actual[index], padded, x.dtype, slack=3)
+            assert_near(actual[index], padded, x.dtype, slack)
     for outcome in outcomes[1:]:
         for actual, first in zip(outcome, outcomes[0], strict=True):
             np.testing.assert_array_equal(actual, first)
@@ -111,6 +111,23 @@ def test_nan_reaches_its_own_value_and_no_other(cupy, dtype, channels, window):
         values = matched.empty(x)
         matched.fill(*sides, values)
         assert np.flatnonzero(np.isnan(values.get())).tolist() == [0, 2, 4]
+
+
+@pytest.mark.sanitized
+@pytest.mark.parametrize(("dtype", "channels", "window"), [(np.float32, 1, None), (np.float64, 2, 300)])
+def test_strips_in_blocks_of_their_own_change_no_bit(cupy, monkeypatch, dtype, channels, window):
+    width = 128 * soft_plans.TILES[np.dtype(dtype).itemsize][1]
+    rows = 90 if window is None else 2 * width
+    X, Y = walks([rows, 3, rows - 7], channels, dtype), walks([2 * width + 9, width + 1, 5], channels, dtype, seed=1)
+    outcomes = []
+    for step, spreads in (1e9, False), (1e-9, True):
+        monkeypatch.setattr(soft_plans, "SPREAD_STEP", step)
+        plans, choose = [], soft_plans.choose
+        with monkeypatch.context() as patch:
+            patch.setattr(soft_plans, "choose", lambda *job: plans.append(choose.__wrapped__(*job)) or plans[-1])  # noqa: B023
+            outcomes.append(everything(X, Y, window, cupy.asarray))
+        assert plans[0].spreads == spreads
+    assert_right_and_alike(outcomes, X, Y, window, slack=30)
 
 
 def test_cpu_tiles_change_no_bit(monkeypatch):

@@ -33,6 +33,7 @@ __forceinline__ int __float_as_int(float value) { return __builtin_bit_cast(int,
 __forceinline__ double __longlong_as_double(long long bits) { return __builtin_bit_cast(double, bits); }
 __forceinline__ long long __double_as_longlong(double value) { return __builtin_bit_cast(long long, value); }
 __forceinline__ int __popc(unsigned bits) { return __builtin_popcount(bits); }
+__forceinline__ int __ffs(unsigned bits) { return __builtin_ffs(bits); }
 __forceinline__ unsigned __funnelshift_l(unsigned low, unsigned high, unsigned shift) {
   return (uint64_t(high) << 32 | low) << (shift & 31) >> 32;
 }
@@ -45,6 +46,7 @@ __forceinline__ float __fmaf_rn(float a, float b, float c) {
 
 // Fibers switch only at warp calls and barriers, so these are atomic as they stand.
 template <typename T> T atomicAdd(T* at, T value) { return std::exchange(*at, *at + value); }
+__forceinline__ void __threadfence() {}
 template <typename T> T atomicMin(T* at, T value) { return std::exchange(*at, min(*at, value)); }
 
 namespace host {

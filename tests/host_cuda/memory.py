@@ -40,14 +40,14 @@ class Allocation:
 
     def __del__(self):
         self.machine.reserve(-self.size)
-        if not self.owner.follows(self.stream, self.used_at):
+        if self.size and not self.owner.follows(self.stream, self.used_at):
             self.machine.freed_early.append((self.owner, self.stream, self.used_at))
 
     def use(self):
         if self.device != self.machine.current.device:
             raise ValueError(f"an array on device {self.device} is used on {self.machine.current.device}")
         stream = self.machine.stream()
-        if not stream.follows(self.stream, self.used_at):
+        if self.size and not stream.follows(self.stream, self.used_at):
             raise AssertionError("an array is used on another stream before its own was synchronised")
         self.stream, self.used_at = stream, now()
 

@@ -15,18 +15,6 @@ from tests.samples import stack  # noqa: E402
 from tests.soft.test_soft import assert_near  # noqa: E402
 
 
-@pytest.fixture
-def card(real_cupy):
-    if not torch.cuda.is_available():
-        pytest.skip("this torch has no CUDA")
-    return "cuda"
-
-
-@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
-def place(request):
-    return "cpu" if request.param == "cpu" else request.getfixturevalue("card")
-
-
 def batches(place, count=3, n=7, m=5, channels=2, dtype=np.float64):
     sides = stack(count, n, channels, dtype), stack(count, m, channels, dtype, seed=1)
     return [torch.tensor(side, device=place, requires_grad=True) for side in sides]

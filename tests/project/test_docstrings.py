@@ -10,6 +10,7 @@ import pytest
 
 import gpudtw
 from gpudtw.measures.measure import Measure
+from gpudtw.measures.regions import Region
 
 
 def public_names():
@@ -30,7 +31,9 @@ def own_methods(name, cls):
 
 
 NAMES = public_names()
-MEASURES = {name: value for name, value in NAMES.items() if inspect.isclass(value) and issubclass(value, Measure)}
+MEASURES = {
+    name: value for name, value in NAMES.items() if inspect.isclass(value) and issubclass(value, Measure | Region)
+}
 CALLS = {name: value for name, value in NAMES.items() if not is_result(value)}
 CALLS |= {
     method: value for name, cls in CALLS.items() if inspect.isclass(cls) for method, value in own_methods(name, cls)

@@ -216,3 +216,40 @@ def test_the_divergence_of_unequal_lengths_in_a_band(device):
     pair, options = (np.zeros(10), np.zeros(20)), {"window": 1, "divergence": True}
     assert gpudtw.soft_dtw(*pair, device=device, **options) == pytest.approx(soft_reference.value(*pair, **options))
     assert gpudtw.soft_dtw(*pair, device=device, **options) > 0
+
+
+@pytest.mark.parametrize("row", [3, 4, 7])
+def test_spikes_that_match_do_not_blur_float32(device, row):
+    x, y = stack(2, 24, dtype=np.float32)
+    x[row] = y[7] = 3e4
+    check_pair(x, y, device, gamma=0.5, slack=3)
+
+
+def test_the_cosine_cost(cpu_or_card):
+    x, y = stack(1, 9, 3)[0], stack(1, 7, 3, seed=1)[0]
+    options = {"cost": "cosine", "gamma": 0.3, "window": 2, "device": cpu_or_card}
+
+    def textbook(a, b):
+        units = [side / np.linalg.norm(side, axis=1, keepdims=True) for side in (a, b)]
+        return soft_reference.of_costs(1 - units[0] @ units[1].T, 0.3, 2)
+
+    value, alignment = textbook(x, y)
+    assert_near(gpudtw.soft_dtw(x * 1e200, y, **options), value)
+    assert_near(gpudtw.soft_alignment(x, y, **options), alignment)
+    assert_near(gpudtw.soft_pairwise([x, y], **options)[0], [textbook(x, x)[0], value])
+    divergence = gpudtw.soft_dtw(x, y, divergence=True, **options)
+    assert_near(gpudtw.soft_pairwise([x], [y], divergence=True, **options), divergence)
+
+    padded = np.concatenate([x, np.full((2, 3), np.nan)])
+    _, by_x, by_y = gpudtw.soft_dtw_grad(padded.T, y.T, layout="channels_first", **options)
+    nudges = np.eye(y.size).reshape(-1, *y.shape) * 1e-6
+    slopes = [(textbook(x, y + nudge)[0] - textbook(x, y - nudge)[0]) / 2e-6 for nudge in nudges]
+    np.testing.assert_allclose(by_y.T.ravel(), slopes, atol=1e-7)
+    assert by_x.shape == (3, 11)
+    assert by_x[:, :9].all()
+    assert not by_x[:, 9:].any()
+
+
+def test_other_costs_are_refused():
+    with pytest.raises(ValueError, match='"squared" or "cosine"'):
+        gpudtw.soft_dtw([1], [2], cost="absolute")

@@ -7,8 +7,8 @@ from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
 
-from gpudtw._backends.cpu import arrange, batched, bounds, soft, stretches, zscores
-from gpudtw._backends.cpu.arguments import frozen
+from gpudtw._backends.cpu import arrange, batched, bounds, soft, soft_gaps, stretches, zscores
+from gpudtw._backends.cpu.arguments import fields_of, frozen
 from gpudtw._backends.cpu.cell import variant_of
 from gpudtw._backends.cpu.costs import fill
 from gpudtw._backends.cpu.paths import CpuAligner
@@ -140,8 +140,20 @@ class CpuBackend:
         values: Array,
         wanted: Derivatives | None,
         on_progress: ProgressCallback,
+        tables: Array = None,
     ) -> None:
-        soft.soft(x, y, pairing, WorkShape.between(pairing, x, y), gamma, values, wanted, on_progress)
+        soft.soft(x, y, pairing, WorkShape.between(pairing, x, y), gamma, values, wanted, on_progress, tables)
+
+    def squared_gaps(self, x: Batch, y: Batch, location: ArrayLocation, tables: Array) -> None:
+        soft_gaps.squared_gaps(fields_of(x), fields_of(y), tables)
+
+    def gap_gradients(
+        self, x: Batch, y: Batch, location: ArrayLocation, alignments: Array, wanted: Derivatives
+    ) -> None:
+        columns = alignments.shape[2]
+        for gradients, sides, pitches in (wanted.x, (x, y), (columns, 1)), (wanted.y, (y, x), (1, columns)):
+            if gradients is not None:
+                soft_gaps.gap_gradients(*map(fields_of, sides), alignments, pitches, gradients)
 
     def aligner(self, x: Batch, owners: np.ndarray, y: Batch) -> Aligner:
         return CpuAligner(x, owners, y, variant_of(self.cost, x.channels))

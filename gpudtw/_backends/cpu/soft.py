@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from gpudtw._backends.cpu import batched, soft_tables
-from gpudtw._backends.cpu.arguments import fields_of
+from gpudtw._backends.cpu.arguments import fields_of, frozen
 from gpudtw._backends.cpu.soft_rows import LAG_BITS, STRIPS_AT_ONCE, Shape
 from gpudtw._backends.cpu.soft_tables import Scratch, SoftBatch
 from gpudtw._backends.cpu.vectors import VECTOR_BYTES, lane_count
@@ -35,9 +35,13 @@ def soft(
     values: Any,
     wanted: Derivatives | None,
     on_progress: ProgressCallback,
+    tables: Any = None,
 ) -> None:
-    dtype, channels = values.dtype, x.channels
-    sides = [SoftBatch._make((*fields, soft_tables.peaks(*fields[:3]))) for fields in map(fields_of, (x, y))]
+    dtype, channels = values.dtype, x.channels if tables is None else 0
+    sides = _with_peaks(x, y, tables)
+    for array in wanted or ():
+        if array is not None:
+            array.fill(0)
     if pairing is Pairing.MATCHED:
         order = np.arange(len(values)) if work.spread == 1 else np.lexsort((y.lengths, x.lengths))
         pairs = order.astype(np.int32).repeat(2).reshape(-1, 2)
@@ -54,6 +58,17 @@ def soft(
         values[pairs[:, 0], pairs[:, 1]] = listed
     if pairing is Pairing.TRIANGLE:
         values[pairs[:, 1], pairs[:, 0]] = listed
+
+
+def _with_peaks(x: Batch, y: Batch, tables: Any) -> list[SoftBatch]:
+    sides, none = [fields_of(x), fields_of(y)], frozen(np.empty((0, 0, 0), x.values.dtype))
+    if tables is None:
+        return [SoftBatch._make((*fields, soft_tables.peaks(*fields[:3]), none)) for fields in sides]
+    gaps, no_values = soft_tables.table_peaks(*sides, frozen(tables)), none.reshape(0, 0)
+    return [
+        SoftBatch(no_values, x.starts, x.lengths, x.radii, gaps, frozen(tables)),
+        SoftBatch(no_values, y.starts, y.lengths, y.radii, np.zeros(len(y)), none),
+    ]
 
 
 def _run(
@@ -124,8 +139,14 @@ def _shapes(work: WorkShape, lanes: int) -> Iterator[Shape]:
 
 def _scratch(shape: Shape, dtype: np.dtype, channels: int, backwards: bool) -> Scratch:
     lanes, line = lane_count(dtype), shape.line_size
-    costs = (channels > 1) * STRIPS_AT_ONCE * (shape.width + STRIPS_AT_ONCE * shape.group) * lanes
-    sizes = [lanes] * 7 + [shape.segments * shape.segment * channels * lanes, channels * line, line, line, costs]
+    costs = (channels != 1) * STRIPS_AT_ONCE * (shape.width + STRIPS_AT_ONCE * shape.group) * lanes
+    sizes = [lanes] * 7 + [
+        max(1, shape.segments * shape.segment * channels) * lanes,
+        channels * line,
+        line,
+        line,
+        costs,
+    ]
     checkpoints = -(-(2 * shape.segments * shape.kept_size << shape.lag_bits) // lanes) * lanes
     sizes += [
         backwards * size for size in (checkpoints, 3 * shape.segment * shape.width * lanes, line, channels * line)

@@ -104,10 +104,11 @@ def fill_strip(
 ) -> None:
     """Replace the row above with the strip's last. With `shares`, record what part of a cell each neighbour gave.
 
-    `points` is (x, y, costs, where the costs start, whether to use them, sharpness). Lanes where `rows`
+    `points` is (x, y, costs, where they start, their stride or 0 if they are unused, sharpness). Lanes
+    where `rows`
     is 0 are past their table's end, and change nothing. `origin` bounds the first corner's halvings.
     """
-    (begin, end), (x, y, costs, first_cost, summed, sharpness), (mantissas, halvings) = span, points, line
+    (begin, end), (x, y, costs, first_cost, stride, sharpness), (mantissas, halvings) = span, points, line
     banded, top, lowest, diagonals = band
     lanes, zero, floor = lanes_of(y), splat(y, 0), splat(y, _faintest(y) - 14)
     left, left_halvings = splat(y, 1), splat(y, np.inf)
@@ -115,14 +116,16 @@ def fill_strip(
     corner_halvings = smaller(origin, load_run(halvings, place(shape, begin - 1)))
     for step in range(begin, end):
         at = place(shape, step)
-        if summed:
-            cost = load_run(costs, first_cost + (step - begin) * STRIPS_AT_ONCE * lanes)
+        if stride:
+            scaled = load_run(costs, first_cost + (step - begin) * stride) * sharpness
+            whole = nearest_whole(scaled)
+            fraction = where_above(whole - scaled, floor, whole - scaled, zero)  # An infinite cost has none.
         else:
             gap = x - load_run(y, at)
-            cost = gap * gap
-        scaled = cost * sharpness
-        whole = nearest_whole(scaled)
-        weight = two_to_fraction(whole - scaled)
+            scaled = gap * gap * sharpness
+            whole = nearest_whole(scaled)
+            fraction = whole - scaled
+        weight = two_to_fraction(fraction)
         if banded:
             whole = infinite_outside(whole, step - top, lowest, diagonals)
 

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gpudtw._backends.cpu.arguments import BatchArrays
 from gpudtw._backends.cpu.soft_rows import (
     STRIPS_AT_ONCE,
     Shape,
@@ -35,6 +36,7 @@ class SoftBatch(NamedTuple):
     lengths: np.ndarray
     radii: np.ndarray
     peaks: np.ndarray
+    tables: np.ndarray  # If x has any, they hold each pair's point costs, and the values have no channels.
 
 
 class Scratch(NamedTuple):
@@ -115,6 +117,29 @@ def peaks(values: Any, starts: Any, lengths: Any) -> np.ndarray:
     return result
 
 
+@kernel
+def table_peaks(x: Any, y: Any, tables: Any) -> np.ndarray:
+    """The root of each table's largest cost in its band, but for huge ones that only forbid. NaN if one is NaN or -inf.
+
+    It compares bits, since a loop over floats would not be vectorised.
+    """
+    x, y, result = BatchArrays(*x), BatchArrays(*y), np.empty(len(tables))
+    numbers = np.array([2.0**60 if tables.itemsize == 4 else 2.0**500, np.inf, -np.inf, -0.0], tables.dtype)
+    huge, infinite, lowest, sign = as_integers(numbers)
+    for pair in range(len(tables)):
+        n, m = x.lengths[pair], y.lengths[pair]
+        band, peak, spoiled = band_of(n, m, max(x.radii[pair], y.radii[pair])), sign ^ sign, False
+        for row in range(n):
+            line = as_integers(tables[pair, row])
+            for column in range(np.uintp(max(0, row + band.lowest)), np.uintp(min(m, row + band.highest + 1))):
+                size = line[column] & ~sign
+                peak = max(peak, size if size < huge or line[column] < 0 else 0)
+                spoiled |= (size > infinite) | (line[column] == lowest)
+        as_integers(numbers)[0] = peak
+        result[pair] = np.nan if spoiled else math.sqrt(numbers[0])
+    return result
+
+
 @inlined
 def _descend(
     x: Any, y: Any, own: Any, gamma: float, shape: Shape, scratch: Scratch, stages: Any, values: Any
@@ -126,13 +151,13 @@ def _descend(
     for segment in range(stages[0], min(stages[1], shape.segments)):
         if scratch.checkpoints.size and segment * shape.segment < extent.strips:
             _checkpoint(shape, scratch, extent, segment, False)
-        _fill_segment(x, own, shape, scratch, extent, segment, extent.columns, None)
+        _fill_segment(x, y, own, shape, scratch, extent, segment, extent.columns, None)
     if stages[0] < shape.segments <= stages[1]:
         for pair in range(len(own)):
             at = _column(shape, y.lengths[own[pair, 1]] - 1) + pair
             halvings = np.float64(scratch.halvings[at]) - math.log2(np.float64(scratch.mantissas[at]))
             value = halvings / scratch.sharpness[pair]
-            values[pair] = 0 if gamma == 0 and value < 0 else value
+            values[pair] = 0 if gamma == 0 and value < 0 and not x.tables.size else value
     return extent
 
 
@@ -158,7 +183,7 @@ def _measure(x: Any, y: Any, own: Any, gamma: float, shape: Shape, scratch: Scra
         low, high = band_of(n, m, radius)
         rows, columns, lowest, highest = max(rows, n), max(columns, m), min(lowest, low), max(highest, high)
         banded, alike = banded or radius < min(n, m) - 1, alike and row == own[0, 0]
-        sharpness = _sharpness(gamma, x.peaks[row] + y.peaks[column], (n + m) * x.values.shape[1], scratch.x)
+        sharpness = _sharpness(gamma, x.peaks[row] + y.peaks[column], (n + m) * max(1, x.values.shape[1]), scratch.x)
         for behind in range(shape.group):
             lane = _lane(shape, behind, pair)
             scratch.sharpness[lane] = sharpness
@@ -193,13 +218,13 @@ def _pack(x: Any, y: Any, own: Any, shape: Shape, scratch: Scratch, alike: bool)
     for pair in range(len(own)):
         row, column = own[pair, 0], own[pair, 1]
         series = x.values[x.starts[row] :]
-        for behind in range(0 if alike else shape.group):
+        for behind in range(0 if alike or not channels else shape.group):
             at = _lane(shape, behind, pair)
             for step in range(behind, x.lengths[row], shape.group):
                 for channel in range(channels):
                     scratch.x[np.uintp(at)] = series[np.uintp(step), np.uintp(channel)]
                     at += lanes
-        if packed[pair] != column + 1:
+        if channels and packed[pair] != column + 1:
             packed[pair], series = column + 1, y.values[y.starts[column] :]
             for step in range(y.lengths[column]):
                 at = _column(shape, step) + pair
@@ -227,7 +252,15 @@ def _rows_inside(x: Any, own: Any, shape: Shape, scratch: Scratch) -> Any:
 
 @inlined
 def _fill_segment(
-    x: Any, own: Any, shape: Shape, scratch: Scratch, extent: Extent, segment: int, reach: int, shares: Any | None
+    x: Any,
+    y: Any,
+    own: Any,
+    shape: Shape,
+    scratch: Scratch,
+    extent: Extent,
+    segment: int,
+    reach: int,
+    shares: Any | None,
 ) -> None:
     lanes, channels = lanes_of(scratch.x), x.values.shape[1]
     heights, sharpness = _rows_inside(x, own, shape, scratch), load_run(scratch.sharpness, 0)
@@ -238,7 +271,12 @@ def _fill_segment(
             costs_begin, end = span[0], _steps(shape, extent, strip + STRIPS_AT_ONCE - 1, reach)[1]
             sum_channels(shape, (costs_begin, end), scratch.x, extent.alike, strip, scratch.y, channels, scratch.costs)
         first_cost = ((span[0] - costs_begin) * STRIPS_AT_ONCE + turn) * lanes
-        points = samples(scratch.x, strip, extent.alike), scratch.y, scratch.costs, first_cost, channels > 1, sharpness
+        stride = STRIPS_AT_ONCE * lanes * (channels > 1)
+        if channels == 0:
+            first_cost, stride = 0, lanes
+            _gather_costs(x, y, own, shape, span, top, scratch.costs)
+        row_samples = samples(scratch.x, strip if channels else 0, extent.alike)
+        points = row_samples, scratch.y, scratch.costs, first_cost, stride, sharpness
         band = extent.banded, top, load_run(as_integers(scratch.lowest), 0), load_run(as_integers(scratch.diagonals), 0)
         origin = splat(scratch.x, np.inf) if strip else load_run(scratch.origin, 0)
         rows, line = _present(scratch, heights, top), (scratch.mantissas, scratch.halvings)
@@ -246,6 +284,22 @@ def _fill_segment(
             fill_strip(shape, span, points, rows, band, line, origin, None)
         else:
             fill_strip(shape, span, points, rows, band, line, origin, shares[_first_share(shape, strip) :])
+
+
+@inlined
+def _gather_costs(x: Any, y: Any, own: Any, shape: Shape, span: Any, top: int, costs: Any) -> None:
+    """Copy the rows of a strip from their tables into their lanes. Cells outside a table cost 0."""
+    (begin, end), lanes = span, lanes_of(costs)
+    for step in range(end - begin):
+        store_run(costs, step * lanes, splat(costs, 0))
+    for pair in range(len(own)):
+        for behind in range(min(shape.group, x.lengths[own[pair, 0]] - top)):
+            source, lag = x.tables[own[pair, 0], top + behind], behind << shape.lag_bits
+            first, last = max(begin, lag), max(lag, min(end, lag + y.lengths[own[pair, 1]]))
+            at = (first - begin) * lanes + _lane(shape, behind, pair)
+            for column in range(np.uintp(first - lag), np.uintp(last - lag)):
+                costs[np.uintp(at)] = source[column]
+                at += lanes
 
 
 @inlined
@@ -280,10 +334,11 @@ def _checkpoint(shape: Shape, scratch: Scratch, extent: Extent, segment: int, re
 
 @inlined
 def _pour(y: Any, own: Any, shape: Shape, scratch: Scratch) -> None:
-    """Start one unit of flow in each table's last cell."""
+    """Start one unit of flow in the last cell of each table that has a path."""
     scratch.flows[:], scratch.y_pulls[:] = 0, 0
     for pair in range(len(own)):
-        scratch.flows[_column(shape, y.lengths[own[pair, 1]] - 1) + pair] = 1
+        last = _column(shape, y.lengths[own[pair, 1]] - 1) + pair
+        scratch.flows[last] = scratch.halvings[last] != np.inf
 
 
 @inlined
@@ -295,7 +350,7 @@ def _ascend(
     if first >= extent.strips:
         return reach
     _checkpoint(shape, scratch, extent, segment, True)
-    _fill_segment(x, own, shape, scratch, extent, segment, reach, scratch.shares)
+    _fill_segment(x, y, own, shape, scratch, extent, segment, reach, scratch.shares)
     heights = _rows_inside(x, own, shape, scratch)
     for strip in range(min(first + shape.segment, extent.strips) - 1, first - 1, -1):
         span, shares = _steps(shape, extent, strip, reach), scratch.shares[_first_share(shape, strip) :]

@@ -34,6 +34,26 @@ def where_above(_: Any, value: Any, limit: Any, then: Any, otherwise: Any) -> An
 
 
 @intrinsic
+def sums_of(_: Any, vectors: Any) -> Any:
+    """The sum of the lanes of each of a tuple of vectors, whose number is a power of two. They share their shuffles."""
+    lanes, result = vectors.dtype.count, types.UniTuple(vectors.dtype.dtype, vectors.count)
+    index = ir.IntType(32)
+    even, odd = (ir.Constant(ir.VectorType(index, lanes), list(range(first, 2 * lanes, 2))) for first in (0, 1))
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        parts = [builder.extract_value(args[0], k) for k in range(vectors.count)]
+        for _ in range(lanes.bit_length() - 1):
+            twos = zip(parts[::2], parts[1::2] or parts, strict=True)
+            parts = [
+                builder.fadd(builder.shuffle_vector(*two, even), builder.shuffle_vector(*two, odd)) for two in twos
+            ]
+        sums = [builder.extract_element(parts[k // lanes], index(k % lanes)) for k in range(vectors.count)]
+        return context.make_tuple(builder, result, sums)
+
+    return result(vectors), emit
+
+
+@intrinsic
 def keep_branch(_: Any) -> Any:
     """Stops LLVM from turning the enclosing branch into a select, which would wait for both sides."""
 

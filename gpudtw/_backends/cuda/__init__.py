@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gpudtw._backends.cuda import costs, nearest, soft
+from gpudtw._backends.cuda import costs, nearest, soft, soft_gaps
 from gpudtw._backends.cuda.cards import WARPS_PER_BLOCK, Card
 from gpudtw._backends.cuda.paths import CudaAligner
 from gpudtw._backends.cuda.source import instance, variant_of
@@ -143,9 +143,18 @@ class CudaBackend:
         values: Array,
         wanted: Derivatives | None,
         on_progress: ProgressCallback,
+        tables: Array = None,
     ) -> None:
-        soft.soft(self.card, x, y, pairing, gamma, location.on(self.card.index), values, wanted)
+        soft.soft(self.card, x, y, pairing, gamma, location.on(self.card.index), values, wanted, tables)
         on_progress(pairing.count(len(x), len(y)))
+
+    def squared_gaps(self, x: Batch, y: Batch, location: ArrayLocation, tables: Array) -> None:
+        soft_gaps.squared_gaps(self.card, x, y, location, tables)
+
+    def gap_gradients(
+        self, x: Batch, y: Batch, location: ArrayLocation, alignments: Array, wanted: Derivatives
+    ) -> None:
+        soft_gaps.gap_gradients(self.card, x, y, location, alignments, wanted)
 
     def aligner(self, x: Batch, owners: np.ndarray, y: Batch) -> Aligner:
         return CudaAligner(self.card, self.cost, x, owners, y)

@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,12 @@ BLOCK = 128  # threads; kernels/warp.cuh has the same number
 WARPS_PER_BLOCK = BLOCK // 32
 WATCHED_SECONDS = 0.3  # a launch, by the planners' models. A watchdog ends one after about 2 s.
 SLOW_FLOAT64 = 8  # From this ratio to float32 on, the float64 units alone set the pace.
+
+
+@lru_cache(maxsize=4096)
+def _c_int(value: int) -> np.int32:
+    """Making dozens of these would take as long as the launch."""
+    return np.int32(int(value))
 
 
 class Capacity(NamedTuple):
@@ -72,7 +79,7 @@ class Card:
 
     def launch(self, name: str, warps: int, *arguments: Any, layers: int = 1) -> None:
         """Launch on the current stream. CuPy would pass a Python int as 64 bits; here it is a C int."""
-        arguments = tuple(np.int32(int(value)) if isinstance(value, int) else value for value in arguments)
+        arguments = tuple([_c_int(value) if isinstance(value, int) else value for value in arguments])
         self.kernel(name)((-(-warps // WARPS_PER_BLOCK), layers), (BLOCK,), arguments)
 
     def resident_warps(self, name: str) -> int:

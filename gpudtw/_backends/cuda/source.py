@@ -1,7 +1,7 @@
 """The CUDA source of a kernel, as one text: CuPy's disk cache does not hash included headers."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -26,6 +26,7 @@ def channels_in(planes: int, variant: int) -> int:
     return planes // len(FORMULAS[variant].planes) if variant & DEFINED else planes
 
 
+@lru_cache(maxsize=1024, typed=True)
 def instance(family: str, dtype: np.dtype, *parameters: int | bool) -> str:
     """The C++ name of a kernel template's instance. The template `family` is in `family`.cu."""
     arguments = ["float" if dtype.itemsize == 4 else "double", *(str(value).lower() for value in parameters)]

@@ -33,7 +33,7 @@ from gpudtw.torch.inputs import (
 from gpudtw.torch.losses import soft_dtw
 from gpudtw.torch.point_costs import directions
 
-CPU_TILE_VALUES, GPU_TILE_VALUES = 1 << 20, 1 << 25  # in the copies of a tile's series, or in a function's costs
+CPU_TILE_VALUES, GPU_TILE_VALUES = 1 << 19, 1 << 25  # in the copies of a tile's series, or in a function's costs
 
 
 @documented

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from gpudtw._backends.cpu import batched, soft_tables
+from gpudtw._backends.cpu import batched, soft_cells, soft_tables
 from gpudtw._backends.cpu.arguments import fields_of, frozen
 from gpudtw._backends.cpu.soft_rows import LAG_BITS, STRIPS_AT_ONCE, Shape
 from gpudtw._backends.cpu.soft_tables import Scratch, SoftBatch
@@ -64,7 +64,7 @@ def _with_peaks(x: Batch, y: Batch, tables: Any) -> list[SoftBatch]:
     sides, none = [fields_of(x), fields_of(y)], frozen(np.empty((0, 0, 0), x.values.dtype))
     if tables is None:
         return [SoftBatch._make((*fields, soft_tables.peaks(*fields[:3]), none)) for fields in sides]
-    gaps, no_values = soft_tables.table_peaks(*sides, frozen(tables)), none.reshape(0, 0)
+    gaps, no_values = soft_cells.table_peaks(*sides, frozen(tables)), none.reshape(0, 0)
     return [
         SoftBatch(no_values, x.starts, x.lengths, x.radii, gaps, frozen(tables)),
         SoftBatch(no_values, y.starts, y.lengths, y.radii, np.zeros(len(y)), none),
@@ -149,7 +149,8 @@ def _scratch(shape: Shape, dtype: np.dtype, channels: int, backwards: bool) -> S
     ]
     checkpoints = -(-(2 * shape.segments * shape.kept_size << shape.lag_bits) // lanes) * lanes
     sizes += [
-        backwards * size for size in (checkpoints, 3 * shape.segment * shape.width * lanes, line, channels * line)
+        backwards * size
+        for size in (checkpoints, lanes * lanes, 3 * shape.segment * shape.width * lanes, line, channels * line)
     ]
     memory = np.empty(sum(sizes) + lanes, dtype)
     edges = list(accumulate(sizes, initial=-memory.ctypes.data % VECTOR_BYTES // dtype.itemsize))

@@ -31,9 +31,10 @@ def squared_gaps(x: Any, y: Any, tables: Any) -> None:
                 for first in range(begin, min(begin + reach, len(right)), SIDE):
                     rows, columns = _steps_from(top, len(left)), _steps_from(first, len(right))
                     sums = _tile(left, rows, right, columns, fresh)
-                    for r in range(SIDE):
-                        for c in range(SIDE):
-                            table[np.uintp(rows[r]), np.uintp(columns[c])] = sums[SIDE * r + c]
+                    _store_row(table[rows[0]], columns, sums[0:4])
+                    _store_row(table[rows[1]], columns, sums[4:8])
+                    _store_row(table[rows[2]], columns, sums[8:12])
+                    _store_row(table[rows[3]], columns, sums[12:16])
 
 
 @kernel
@@ -55,6 +56,11 @@ def gap_gradients(x: Any, y: Any, alignments: Any, pitches: tuple[int, int], gra
 def _steps_from(first: int, length: int) -> tuple[int, int, int, int]:
     """The last step repeats, where the series ends."""
     return first, min(first + 1, length - 1), min(first + 2, length - 1), min(first + 3, length - 1)
+
+
+@inlined
+def _store_row(row: Any, columns: Any, sums: Any) -> None:
+    row[np.uintp(columns[0])], row[np.uintp(columns[1])], row[np.uintp(columns[2])], row[np.uintp(columns[3])] = sums
 
 
 @inlined

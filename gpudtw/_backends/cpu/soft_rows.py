@@ -62,6 +62,12 @@ def place(shape: Shape, step: int) -> int:
 
 
 @inlined
+def lane_of(shape: Shape, row: int, pair: int) -> int:
+    """The lane that holds a pair's row of the current strip."""
+    return (shape.group - 1 - row) * shape.pairs + pair
+
+
+@inlined
 def _faintest(like: Any) -> float:
     """Smaller weights and flows count as this and as 0. Their products stay clear of subnormals, which are slow."""
     return -50.0 if like.itemsize == 4 else -120.0

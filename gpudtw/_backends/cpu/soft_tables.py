@@ -12,13 +12,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpudtw._backends.cpu.arguments import BatchArrays
+from gpudtw._backends.cpu.soft_cells import gather_costs, scatter_flows
 from gpudtw._backends.cpu.soft_rows import (
     STRIPS_AT_ONCE,
     Shape,
     add_pulls,
     drain_strip,
     fill_strip,
+    lane_of,
     place,
     samples,
     sum_channels,
@@ -40,7 +41,7 @@ class SoftBatch(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    """Flat scratch arrays. The first seven are one vector each, and the last four are only for derivatives."""
+    """Flat scratch arrays. The first seven are one vector each, and the last five are only for derivatives."""
 
     sharpness: np.ndarray
     origin: np.ndarray  # the halvings before a table's first cell
@@ -55,6 +56,7 @@ class Scratch(NamedTuple):
     halvings: np.ndarray
     costs: np.ndarray
     checkpoints: np.ndarray
+    block: np.ndarray  # a vector for each lane
     shares: np.ndarray
     flows: np.ndarray
     y_pulls: np.ndarray
@@ -117,29 +119,6 @@ def peaks(values: Any, starts: Any, lengths: Any) -> np.ndarray:
     return result
 
 
-@kernel
-def table_peaks(x: Any, y: Any, tables: Any) -> np.ndarray:
-    """The root of each table's largest cost in its band, but for huge ones that only forbid. NaN if one is NaN or -inf.
-
-    It compares bits, since a loop over floats would not be vectorised.
-    """
-    x, y, result = BatchArrays(*x), BatchArrays(*y), np.empty(len(tables))
-    numbers = np.array([2.0**60 if tables.itemsize == 4 else 2.0**500, np.inf, -np.inf, -0.0], tables.dtype)
-    huge, infinite, lowest, sign = as_integers(numbers)
-    for pair in range(len(tables)):
-        n, m = x.lengths[pair], y.lengths[pair]
-        band, peak, spoiled = band_of(n, m, max(x.radii[pair], y.radii[pair])), sign ^ sign, False
-        for row in range(n):
-            line = as_integers(tables[pair, row])
-            for column in range(np.uintp(max(0, row + band.lowest)), np.uintp(min(m, row + band.highest + 1))):
-                size = line[column] & ~sign
-                peak = max(peak, size if size < huge or line[column] < 0 else 0)
-                spoiled |= (size > infinite) | (line[column] == lowest)
-        as_integers(numbers)[0] = peak
-        result[pair] = np.nan if spoiled else math.sqrt(numbers[0])
-    return result
-
-
 @inlined
 def _descend(
     x: Any, y: Any, own: Any, gamma: float, shape: Shape, scratch: Scratch, stages: Any, values: Any
@@ -167,12 +146,6 @@ def _column(shape: Shape, column: int) -> int:
 
 
 @inlined
-def _lane(shape: Shape, row: int, pair: int) -> int:
-    """The lane that holds a pair's row of the current strip."""
-    return (shape.group - 1 - row) * shape.pairs + pair
-
-
-@inlined
 def _measure(x: Any, y: Any, own: Any, gamma: float, shape: Shape, scratch: Scratch) -> Extent:
     """Note each lane's sharpness and band. Spare lanes repeat the last pair."""
     rows = columns = lowest = highest = 0
@@ -185,7 +158,7 @@ def _measure(x: Any, y: Any, own: Any, gamma: float, shape: Shape, scratch: Scra
         banded, alike = banded or radius < min(n, m) - 1, alike and row == own[0, 0]
         sharpness = _sharpness(gamma, x.peaks[row] + y.peaks[column], (n + m) * max(1, x.values.shape[1]), scratch.x)
         for behind in range(shape.group):
-            lane = _lane(shape, behind, pair)
+            lane = lane_of(shape, behind, pair)
             scratch.sharpness[lane] = sharpness
             scratch.origin[lane] = np.inf if behind else 0
             as_integers(scratch.lowest)[lane] = low + behind + (behind << shape.lag_bits)
@@ -219,7 +192,7 @@ def _pack(x: Any, y: Any, own: Any, shape: Shape, scratch: Scratch, alike: bool)
         row, column = own[pair, 0], own[pair, 1]
         series = x.values[x.starts[row] :]
         for behind in range(0 if alike or not channels else shape.group):
-            at = _lane(shape, behind, pair)
+            at = lane_of(shape, behind, pair)
             for step in range(behind, x.lengths[row], shape.group):
                 for channel in range(channels):
                     scratch.x[np.uintp(at)] = series[np.uintp(step), np.uintp(channel)]
@@ -246,7 +219,7 @@ def _rows_inside(x: Any, own: Any, shape: Shape, scratch: Scratch) -> Any:
     store_run(scratch.heights, 0, splat(scratch.heights, 0))
     for pair in range(len(own)):
         for behind in range(shape.group):
-            as_integers(scratch.heights)[_lane(shape, behind, pair)] = x.lengths[own[pair, 0]] - behind
+            as_integers(scratch.heights)[lane_of(shape, behind, pair)] = x.lengths[own[pair, 0]] - behind
     return load_run(as_integers(scratch.heights), 0)
 
 
@@ -274,7 +247,7 @@ def _fill_segment(
         stride = STRIPS_AT_ONCE * lanes * (channels > 1)
         if channels == 0:
             first_cost, stride = 0, lanes
-            _gather_costs(x, y, own, shape, span, top, scratch.costs)
+            gather_costs(x, y, own, shape, span, top, scratch.pulls, scratch.costs)
         row_samples = samples(scratch.x, strip if channels else 0, extent.alike)
         points = row_samples, scratch.y, scratch.costs, first_cost, stride, sharpness
         band = extent.banded, top, load_run(as_integers(scratch.lowest), 0), load_run(as_integers(scratch.diagonals), 0)
@@ -284,22 +257,6 @@ def _fill_segment(
             fill_strip(shape, span, points, rows, band, line, origin, None)
         else:
             fill_strip(shape, span, points, rows, band, line, origin, shares[_first_share(shape, strip) :])
-
-
-@inlined
-def _gather_costs(x: Any, y: Any, own: Any, shape: Shape, span: Any, top: int, costs: Any) -> None:
-    """Copy the rows of a strip from their tables into their lanes. Cells outside a table cost 0."""
-    (begin, end), lanes = span, lanes_of(costs)
-    for step in range(end - begin):
-        store_run(costs, step * lanes, splat(costs, 0))
-    for pair in range(len(own)):
-        for behind in range(min(shape.group, x.lengths[own[pair, 0]] - top)):
-            source, lag = x.tables[own[pair, 0], top + behind], behind << shape.lag_bits
-            first, last = max(begin, lag), max(lag, min(end, lag + y.lengths[own[pair, 1]]))
-            at = (first - begin) * lanes + _lane(shape, behind, pair)
-            for column in range(np.uintp(first - lag), np.uintp(last - lag)):
-                costs[np.uintp(at)] = source[column]
-                at += lanes
 
 
 @inlined
@@ -377,20 +334,17 @@ def _write_strip(
     wanted: Any,
 ) -> None:
     x_gradients, y_gradients, alignments = wanted
-    lanes, channels, top = lanes_of(shares), x.values.shape[1], strip * shape.group
+    channels, top = x.values.shape[1], strip * shape.group
     for channel in range(channels if x_gradients.size or y_gradients.size else 0):
         rows, line = samples(scratch.x, strip * channels + channel, extent.alike), channel * shape.line_size
         pulls = add_pulls(shape, live, begin, shares, rows, scratch.y[line:], scratch.y_pulls[line:])
         store_run(scratch.pulls, 0, pulls + pulls)
         for pair in range(len(own) if x_gradients.size else 0):
             for behind in range(min(shape.group, x.lengths[own[pair, 0]] - top)):
-                pull = scratch.pulls[np.uintp(_lane(shape, behind, pair))]
+                pull = scratch.pulls[np.uintp(lane_of(shape, behind, pair))]
                 x_gradients[np.uintp(own[pair, 0]), np.uintp(top + behind), np.uintp(channel)] = pull
-    for pair in range(len(own) if alignments.size else 0):
-        for behind in range(min(shape.group, x.lengths[own[pair, 0]] - top)):
-            target, lag = alignments[own[pair, 0], top + behind], behind << shape.lag_bits
-            for step in range(max(live[0], lag), min(live[1], lag + len(target))):
-                target[np.uintp(step - lag)] = shares[np.uintp(3 * lanes * (step - begin) + _lane(shape, behind, pair))]
+    if alignments.size:
+        scatter_flows(x, own, shape, live, top, begin, shares, alignments, scratch.pulls, scratch.block)
 
 
 @inlined

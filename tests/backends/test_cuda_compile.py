@@ -11,11 +11,19 @@ from gpudtw._backends.cuda.source import ABSOLUTE, FOLDER, PENALISED
 from gpudtw.measures import TWE
 
 
+def is_sampled(kernel):
+    """The narrower of a family's widths, and soft-DTW's forward pass, have registers to spare."""
+    family, _, shape = kernel[0].partition("<")
+    if family in ("strips", "band"):
+        return int(shape.split(", ")[1]) % 8 == 0
+    return family != "soft_forward" or shape.endswith("true, true, true>")
+
+
 def test_no_kernel_spills_or_exceeds_its_instructions():
     # `make kernel-report` has every shape of every variant. Here the widest stands for the others.
     listed = kernel_report.kernels((ABSOLUTE | PENALISED,))
     widest = dict({re.sub(r"\d+", "", name): (name, limit) for name, limit in listed}.values())
-    rows = kernel_report.report([*kernel_report.kernels((0,)), *widest.items()])
+    rows = kernel_report.report([*filter(is_sampled, kernel_report.kernels((0,))), *widest.items()])
     assert {row["kernel"].partition("<")[0] for row in rows} == {path.stem for path in FOLDER.glob("*.cu")}
     assert [row for row in rows if row["spill_bytes"]] == []
     assert [row for row in rows if row["limit"] and not 3 <= row["instructions_per_cell"] <= row["limit"]] == []

@@ -53,6 +53,13 @@ def heartbeats(picture, capsys):
     assert picture.stat().st_size > 5000
 
 
+def contrastive_embeddings(picture, capsys):
+    pytest.importorskip("torch")
+    before, after = main_of("contrastive_embeddings")(picture)
+    assert before < 0.3 < 0.9 < after
+    assert picture.stat().st_size > 5000
+
+
 def two_performances(picture, capsys):
     files = [data_file(f"alignment/f_chroma_{number}.npy") for number in (1, 2)]
     found, expected = main_of("two_performances")(*files, picture)
@@ -61,7 +68,15 @@ def two_performances(picture, capsys):
 
 
 CHECKS = {
-    check.__name__: check for check in (adaptive_lag, forecast_with_soft_dtw, gps_tracks, heartbeats, two_performances)
+    check.__name__: check
+    for check in (
+        adaptive_lag,
+        contrastive_embeddings,
+        forecast_with_soft_dtw,
+        gps_tracks,
+        heartbeats,
+        two_performances,
+    )
 }
 
 

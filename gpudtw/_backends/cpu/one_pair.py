@@ -26,14 +26,14 @@ MAX_WIDE_CELLS = 1 << 20
 def pair_distance(x: np.ndarray, y: np.ndarray, radius: int, cost: Cost) -> float:
     """The distance of two contiguous series of one dtype, both (time,) or both (time, channels)."""
     channels = None if x.size == len(x) else x.shape[1]
-    return _distance(x, y, channels, variant_of(cost, channels or 1), radius, cost.traits.rooted)
+    return _distance(x, y, channels, _if_many(channels), variant_of(cost, channels or 1), radius, cost.traits.rooted)
 
 
 def pair_alignment(x: np.ndarray, y: np.ndarray, radius: int, cost: Cost) -> tuple[float, np.ndarray] | None:
     n, m, channels = len(x), len(y), None if x.size == len(x) else x.shape[1]
     variant = variant_of(cost, channels or 1)
-    if n * m <= (MAX_WIDE_CELLS if channels and channels >= wide.MIN_CHANNELS else MAX_LANE_CELLS):
-        total, steps = _short_path(x, y, channels, variant, radius)
+    if n * m <= (MAX_WIDE_CELLS if _if_many(channels) else MAX_LANE_CELLS):
+        total, steps = _short_path(x, y, channels, _if_many(channels), variant, radius)
     elif _are_ordinary(x := frozen(x.reshape(n, -1)), y := frozen(y.reshape(m, -1))):
         crossings = np.zeros((1, n + 1), np.int32)
         total = pair_path(x, y, variant, radius, crossings[0], lambda _: None)
@@ -43,14 +43,19 @@ def pair_alignment(x: np.ndarray, y: np.ndarray, radius: int, cost: Cost) -> tup
     return (cost.as_distance(x.dtype.type(total)), steps) if total < np.inf else None
 
 
+def _if_many(channels: int | None) -> int | None:
+    """None spares Numba from compiling the kernels for many channels."""
+    return channels if channels and channels >= wide.MIN_CHANNELS else None
+
+
 @kernel
-def _distance(x: Any, y: Any, channels: int | None, variant: Any, radius: int, rooted: bool) -> float:
+def _distance(x: Any, y: Any, channels: int | None, many: int | None, variant: Any, radius: int, rooted: bool) -> float:
     left, right = _series(x), _series(y)
     if not _are_ordinary(left, right):
         return np.inf
     if len(left) < len(right):
         left, right = right, left
-    if channels is not None and _is_wide(len(left), len(right), radius, left):
+    if many is not None and _is_wide(len(left), len(right), radius, left):
         cost = wide.pair_cost(left, right, variant, radius, np.inf, None)
     elif batched.is_narrow(len(left), len(right), radius, left.shape[1]):
         cost = batched.narrow_pair(left, right, channels, variant, radius)
@@ -60,13 +65,13 @@ def _distance(x: Any, y: Any, channels: int | None, variant: Any, radius: int, r
 
 
 @kernel
-def _short_path(x: Any, y: Any, channels: int | None, variant: Any, radius: int) -> Any:
+def _short_path(x: Any, y: Any, channels: int | None, many: int | None, variant: Any, radius: int) -> Any:
     left, right, costs = _series(x), _series(y), np.empty(1, x.dtype)
     if not _are_ordinary(left, right):
         return np.inf, np.empty((0, 2), np.int64)
     zero, radii, crossings = np.zeros(1, np.int64), np.full(1, radius), np.zeros((1, len(x) + 1), np.int32)
     rows, columns = (left, zero, np.full(1, len(x)), radii), (right, zero, np.full(1, len(y)), radii)
-    if channels is not None and _is_wide(len(x), len(y), radius, left):
+    if many is not None and _is_wide(len(x), len(y), radius, left):
         wide.owned_paths(rows, zero, columns, variant, costs, crossings)
     else:
         tracing.owned_paths(rows, zero, columns, channels, variant, len(y), costs, crossings)

@@ -1,7 +1,7 @@
 # Each target makes the environment that it needs.
 PYTHON ?= python3
 PIP = -m pip install --quiet --disable-pip-version-check
-PYTEST = -m pytest -q -rsfE -n auto --maxprocesses 8
+PYTEST = -m pytest -q -rsfE -n auto --maxprocesses 8 --dist worksteal
 # The extra that matches the driver, if there is one.
 CUDA := $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA Version: *\(1[23]\).*/[cuda\1]/p')
 
@@ -18,7 +18,7 @@ test-explore: .venv/installed
 
 # The shared fixtures need Hypothesis, which this environment lacks.
 test-peers: .venv-bench/installed
-	GPUDTW_REQUIRE_PEERS=1 .venv-bench/bin/python -m pytest -q --noconftest tests/project/test_migrating.py
+	GPUDTW_REQUIRE_PEERS=1 .venv-bench/bin/python -m pytest -q --noconftest tests/project/test_migrating.py tests/clustering/test_recipes.py
 
 # The script says what it needs.
 test-arm:

@@ -81,6 +81,18 @@ def leave_one_out():
     report("leave_one_out, 100,000 x 64, 10% window", 1000, call)
 
 
+def medoids():
+    X = gpudtw.znormalize(random_walks(200_000, 128))
+    model = gpudtw.KMedoids(10, window=0.1, random_state=0, device="cpu", n_jobs=1).fit(X[:100])
+    report("KMedoids, 200,000 x 128, 10% window, one thread", 2000, lambda: model.fit(X))
+
+
+def silhouettes():
+    X, labels = random_walks(50_000, 16), np.arange(50_000) % 10
+    gpudtw.silhouette(X[:100], labels[:100], window=0.1)
+    report("silhouette, 50,000 x 16", 256, lambda: gpudtw.silhouette(X, labels, window=0.1, device="cpu"))
+
+
 def long_path():
     x, y = random_walks(2, 100_000)
     gpudtw.align(x[:20_000], y[:20_000])
@@ -100,7 +112,7 @@ def recording():
 
 
 if __name__ == "__main__":
-    for job in (start_up, first_use, matrix, leave_one_out, long_path, recording):
+    for job in (start_up, first_use, matrix, leave_one_out, medoids, silhouettes, long_path, recording):
         process = multiprocessing.get_context("spawn").Process(target=job)
         process.start()
         process.join()

@@ -2,7 +2,7 @@
 
     python examples/contrastive_embeddings.py retrieval.png
 
-Each view runs at its own changing speed, and has loud noise in most of its channels. The encoder learns to ignore those.
+Each view runs at its own changing speed, and has loud noise in most of its channels. The encoder learns to mute it.
 """
 
 import sys
@@ -50,7 +50,7 @@ def main(picture):
     shares = []
     for ax, matrix, name in zip(axes, (before, after), ("Before", "After"), strict=True):
         shares.append((matrix.argmin(dim=1) == torch.arange(BATCH)).float().mean().item())
-        title = f"{name} training: {shares[-1]:.0%} find their other view"
+        title = f"{name} training: {shares[-1]:.0%} are matched"
         print(title)
         figure.colorbar(ax.imshow(matrix), label="Soft-DTW")
         ax.set(title=title, xlabel="Second view", ylabel="First view")

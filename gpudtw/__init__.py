@@ -1,13 +1,14 @@
 """Exact dynamic time warping (DTW) on NVIDIA GPUs and SIMD CPUs.
 
 - Distances: distance, paired, pairwise
-- Paths: align, align_paired, align_costs, cost_matrix
+- Paths: align, align_paired, align_costs, cost_matrix, warp
 - Neighbours: kneighbors, radius_neighbors, leave_one_out, select_window, lower_bound, envelope
 - Measures: DTW, WDTW, MSM, TWE, ERP, LCSS, Frechet
 - Averages: dba, medoid, synthesize
 - Soft-DTW: soft_dtw, soft_dtw_grad, soft_alignment, soft_pairwise, soft_barycenter, and the module torch
-- Subsequences: search, StreamSearch
-- Estimators: KNeighborsClassifier, KNeighborsRegressor, AdaptiveClassifier, NearestCentroid, KMeans
+- Subsequences: search, StreamSearch, locate
+- Estimators: KNeighborsClassifier, KNeighborsRegressor, AdaptiveClassifier, NearestCentroid
+- Clustering: KMeans, KMedoids, select_clusters, silhouette, KNeighborsTransformer
 - Data: read, load, znormalize, interpolate_missing, and the modules datasets, files and plot
 
 >>> import gpudtw
@@ -37,14 +38,19 @@ if TYPE_CHECKING:
     from gpudtw.averaging import dba as dba
     from gpudtw.averaging import medoid as medoid
     from gpudtw.averaging import synthesize as synthesize
+    from gpudtw.clustering import ClusterSelection as ClusterSelection
+    from gpudtw.clustering import select_clusters as select_clusters
+    from gpudtw.clustering import silhouette as silhouette
     from gpudtw.distances import distance as distance
     from gpudtw.distances import paired as paired
     from gpudtw.distances import pairwise as pairwise
     from gpudtw.estimators import AdaptiveClassifier as AdaptiveClassifier
     from gpudtw.estimators import Explanation as Explanation
     from gpudtw.estimators import KMeans as KMeans
+    from gpudtw.estimators import KMedoids as KMedoids
     from gpudtw.estimators import KNeighborsClassifier as KNeighborsClassifier
     from gpudtw.estimators import KNeighborsRegressor as KNeighborsRegressor
+    from gpudtw.estimators import KNeighborsTransformer as KNeighborsTransformer
     from gpudtw.estimators import NearestCentroid as NearestCentroid
     from gpudtw.files import Dataset as Dataset
     from gpudtw.files import load as load
@@ -83,13 +89,16 @@ __version__ = "0.2.0.dev0"
 _NAMES_BY_FOLDER = {
     "alignment": ["Alignment", "Spans", "align", "align_costs", "align_paired", "cost_matrix", "locate", "warp"],
     "averaging": ["Average", "dba", "medoid", "synthesize"],
+    "clustering": ["ClusterSelection", "select_clusters", "silhouette"],
     "distances": ["distance", "paired", "pairwise"],
     "estimators": [
         "AdaptiveClassifier",
         "Explanation",
         "KMeans",
+        "KMedoids",
         "KNeighborsClassifier",
         "KNeighborsRegressor",
+        "KNeighborsTransformer",
         "NearestCentroid",
     ],
     "files": ["Dataset", "load", "read"],

@@ -16,9 +16,9 @@ from gpudtw._core.arrays import detached, is_integer, namespace, to_host, to_num
 from gpudtw._core.hints import Series, SeriesCollection
 from gpudtw._core.location import ArrayLocation
 from gpudtw._inputs.docstrings import documented
-from gpudtw._inputs.labels import Labels
+from gpudtw._inputs.labels import Labels, as_array
 from gpudtw._inputs.options import CostMatrixOptions, DistanceOptions, LayoutOption, Options, declarations, parse_layout
-from gpudtw._inputs.parameters import parse_flag
+from gpudtw._inputs.parameters import parse_count, parse_flag
 from gpudtw._inputs.reading import read_collection, read_series, refuse_swapped
 from gpudtw._inputs.signatures import with_options
 from gpudtw.alignment import Spans
@@ -30,12 +30,24 @@ from gpudtw.preprocessing.normalization import znormalize
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+    from gpudtw.clustering import ClusterSelection
     from gpudtw.neighbors import WindowSelection
     from gpudtw.subsequence import Matches
-__all__ = ["alignment", "average", "clusters", "cost_matrix", "distance_matrix", "matches", "window_errors"]
+__all__ = [
+    "alignment",
+    "average",
+    "cluster_scores",
+    "clusters",
+    "cost_matrix",
+    "dendrogram",
+    "distance_matrix",
+    "matches",
+    "window_errors",
+]
 
 INSTALL_ADVICE = 'In a clone of gpudtw, run: pip install ".[plot]"'
 MAX_MATCHES, MAX_MEMBERS, MAX_PIXELS, MAX_TICKS = 120, 200, 1500, 25
+MAX_LEAVES = 60
 MAX_POINTS = 1 << 18  # of all matches together
 MAX_CELLS = 1 << 25  # of a cost matrix that is drawn
 FIRST, SECOND, FAINT = "#0072b2", "#d55e00", "#8c8c8c"
@@ -268,7 +280,7 @@ def clusters(
     3
     """
     members = _many(X, "X", channel, layout)
-    classes = Labels.read(labels, len(members))
+    classes = Labels.read(labels, len(members), "labels")
     groups = dict(zip(classes.classes.tolist(), classes.groups(), strict=True))
     centres = (
         dict.fromkeys(groups)
@@ -294,6 +306,80 @@ def clusters(
 
 
 @documented
+def cluster_scores(selection: ClusterSelection, *, ax: Axes | None = None) -> Axes:
+    """Draw the mean silhouette against the number of clusters.
+
+    Parameters
+    ----------
+    selection : ClusterSelection
+        A result of `gpudtw.select_clusters`.
+
+    Returns
+    -------
+    matplotlib axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> X, y = gpudtw.datasets.cylinder_bell_funnel(12)
+    >>> gpudtw.plot.cluster_scores(gpudtw.select_clusters(X, method="kmedoids")).get_ylabel()
+    'Mean silhouette'
+    """
+    ax, best = _axes(ax, (7, 4)), selection.scores.max()
+    label = f"Best: {selection.k} clusters, {best:.3f}"
+    _curve_with_best(ax, selection.candidates, selection.scores, (selection.k, best), label)
+    ax.set(xlabel="Clusters", ylabel="Mean silhouette")
+    return ax
+
+
+@documented
+def dendrogram(
+    linkage: ArrayLike, labels: ArrayLike | None = None, *, n_clusters: int | None = None, ax: Axes | None = None
+) -> Axes:
+    """Draw a hierarchy. Of over 60 series, only the last merges show, and a leaf that is a group has its size.
+
+    Parameters
+    ----------
+    linkage : array-like
+        A result of `scipy.cluster.hierarchy.linkage`.
+    labels : array-like or None
+        A name for each series. None numbers them.
+    n_clusters : int or None
+        Colour so many branches. None leaves the choice to SciPy.
+
+    Returns
+    -------
+    matplotlib axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> X, y = gpudtw.datasets.cylinder_bell_funnel(12)
+    >>> from scipy.cluster.hierarchy import linkage
+    >>> tree = linkage(gpudtw.pairwise(X, condensed=True), "average")
+    >>> len(gpudtw.plot.dendrogram(tree, y, n_clusters=3).get_yticklabels())
+    12
+    """
+    from scipy.cluster import hierarchy
+
+    tree = np.asarray(linkage, np.float64)
+    hierarchy.is_valid_linkage(tree, throw=True, name="linkage")
+    count, height = len(tree) + 1, None
+    names = as_array(np.arange(count) if labels is None else labels)
+    if names.shape != (count,):
+        raise ValueError(f"labels must hold one name for each of the {count} series, but has shape {names.shape}.")
+    if n_clusters is not None:
+        height = np.append(tree[:, 2], np.inf)[max(0, count - parse_count("n_clusters", n_clusters))]
+    ax = _axes(ax, (7, 1.2 + 0.16 * max(10, min(count, MAX_LEAVES))))
+    style = {"orientation": "right", "leaf_font_size": 8, "above_threshold_color": FAINT, "color_threshold": height}
+    hierarchy.dendrogram(tree, MAX_LEAVES, "lastp", labels=list(map(_name, names)), ax=ax, **style)
+    for text in ax.get_yticklabels():
+        text.set(**PLAIN)
+    ax.set_xlabel("Distance")
+    return ax
+
+
+@documented
 def window_errors(selection: WindowSelection, *, ax: Axes | None = None) -> Axes:
     """Draw the leave-one-out error against the radius of the window.
 
@@ -313,13 +399,10 @@ def window_errors(selection: WindowSelection, *, ax: Axes | None = None) -> Axes
     >>> gpudtw.plot.window_errors(gpudtw.select_window(X, y)).figure.savefig("windows.png")
     """
     ax, order = _axes(ax, (7, 4)), np.argsort(selection.windows)
-    ax.plot(selection.windows[order], selection.errors[order], color=FIRST, marker=".", markersize=4)
     least = selection.errors.min()
     label = f"Best: radius {selection.window}, error {least:.4f}"
-    ax.plot(selection.window, least, "o", color=SECOND, label=label)
-    ax.xaxis.get_major_locator().set_params(integer=True)
+    _curve_with_best(ax, selection.windows[order], selection.errors[order], (selection.window, least), label)
     ax.set(xlabel="Window radius (steps)", ylabel="Leave-one-out error")
-    ax.legend()
     return ax
 
 
@@ -489,6 +572,13 @@ def _image(ax: Any, pixels: np.ndarray, shape: tuple[int, ...], origin: str, lab
     rows = (-0.5, shape[0] - 0.5)[:: 1 if origin == "lower" else -1]
     image = ax.imshow(pixels, origin=origin, extent=(-0.5, shape[1] - 0.5, *rows), aspect="auto", cmap="viridis")
     ax.figure.colorbar(image, ax=ax, label=label)
+
+
+def _curve_with_best(ax: Any, choices: np.ndarray, values: np.ndarray, best: tuple[int, float], label: str) -> None:
+    ax.plot(choices, values, color=FIRST, marker=".", markersize=4)
+    ax.plot(*best, "o", color=SECOND, label=label)
+    ax.xaxis.get_major_locator().set_params(integer=True)
+    ax.legend()
 
 
 def _bundle(ax: Any, members: list[np.ndarray], centre: np.ndarray | None, colour: str) -> None:

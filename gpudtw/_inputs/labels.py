@@ -15,15 +15,15 @@ class Labels:
     codes: np.ndarray  # of each series, into `classes`
 
     @staticmethod
-    def read(y: Any, count: int) -> "Labels":
+    def read(y: Any, count: int, name: str = "y") -> "Labels":
         labels = as_array(y)
         if labels.ndim == 2 and labels.shape[1] == 1:
             labels = labels[:, 0]
         if labels.shape != (count,):
             given = len(labels) if labels.ndim == 1 else "none" if y is None else f"shape {labels.shape}"
-            raise ValueError(f"y must hold one label for each of the {count} series, but has {given}.")
+            raise ValueError(f"{name} must hold one label for each of the {count} series, but has {given}.")
         if len(missing := np.flatnonzero(_missing(y, labels))):
-            raise ValueError(f"y has a missing label (None or NaN) for series {missing[0]}.")
+            raise ValueError(f"{name} has a missing label (None or NaN) for series {missing[0]}.")
         try:
             return Labels(*np.unique(labels, return_inverse=True))
         except TypeError:  # types that do not compare, such as 1 and "a"

@@ -9,7 +9,7 @@ import typer
 
 from gpudtw import __version__
 from gpudtw._core.messages import error_text
-from gpudtw.cli import alignment, averages, classification, demo, distances, doctor, subsequence
+from gpudtw.cli import alignment, averages, classification, clustering, demo, distances, doctor, neighbors, subsequence
 from gpudtw.cli.flags import with_groups
 from gpudtw.cli.output import note
 
@@ -21,13 +21,14 @@ app = typer.Typer(
 )
 for _command in (
     distances.pairwise,
+    neighbors.neighbors,
     classification.classify,
     classification.loo,
     subsequence.search,
     subsequence.locate,
     alignment.align,
     averages.average,
-    averages.cluster,
+    clustering.cluster,
     averages.synthesize,
     demo.demo,
     doctor.doctor,

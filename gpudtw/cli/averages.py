@@ -1,4 +1,4 @@
-"""`gpudtw average`, `cluster` and `synthesize`."""
+"""`gpudtw average` and `synthesize`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,30 +7,23 @@ import numpy as np
 import typer
 
 import gpudtw
-from gpudtw._core.location import ArrayLocation
-from gpudtw._core.messages import counted, warn
-from gpudtw._inputs.options import Options
-from gpudtw._inputs.reading import read_collection
+from gpudtw._core.messages import counted
 from gpudtw.averaging import synthesis
 from gpudtw.cli import flags, inputs, saving
 from gpudtw.cli.inputs import is_binary
-from gpudtw.cli.output import present, print_json, printable
-from gpudtw.cli.saving import PICTURES, SERIES
-from gpudtw.clustering.centroids import Effort, k_means
+from gpudtw.cli.output import print_json, printable
+from gpudtw.cli.saving import PICTURES
 from gpudtw.files.dataset import as_text
 from gpudtw.files.text import quoted
 
-SeriesFile = Annotated[Path, typer.Argument(metavar="X", help="A file of series.")]
-Seed = Annotated[int, typer.Option(min=0, help="Of the random choices.")]
-
 
 def average(
-    x: SeriesFile,
+    x: flags.SeriesFile,
     weights: Annotated[
         Path | None, typer.Option(help="A file with a weight for each series, by id or in order.")
     ] = None,
     max_iter: Annotated[int, typer.Option(min=0, help="The most iterations.")] = 30,
-    seed: Seed = 0,
+    seed: flags.Seed = 0,
     output: flags.Output = None,
     plot: flags.Plot = None,
     json: flags.Json = False,
@@ -63,52 +56,12 @@ def _weights(path: Path, ids: np.ndarray | None) -> np.ndarray:
     return np.array([by_id[name] for name in as_text(ids)])
 
 
-def cluster(
-    x: SeriesFile,
-    k: Annotated[int, typer.Option("-k", "--clusters", min=1, help="How many clusters.")],
-    gamma: Annotated[float | None, typer.Option(help="Use soft-DTW with this smoothing.")] = None,
-    starts: Annotated[int, typer.Option(min=1, help="Keep the best of so many runs.")] = 1,
-    seed: Seed = 0,
-    output: flags.Output = None,
-    centers: Annotated[Path | None, typer.Option(help="Write the centres to a .npy, .npz or .csv file.")] = None,
-    plot: flags.Plot = None,
-    json: flags.Json = False,
-    *,
-    reader: inputs.CollectionReader,
-    dtw: flags.Warping,
-) -> None:
-    """Cluster the series of X by k-means. Without -o, each one's cluster is printed on a line."""
-    options = dtw.options()
-    saving.check_target(output, [x])
-    saving.check_target(centers, [x], SERIES)
-    saving.check_target(plot, [x], PICTURES)
-    if output and centers and output.resolve() == centers.resolve():
-        raise ValueError(f"-o and --centers both name {output}.")
-    (collection,) = reader.collections(x=x)
-    X, ids = collection.X, collection.ids
-    saving.check_series_fit(centers, X)
-    job = read_collection(X, "X", "time_first"), k, Effort(), Options.parse(options), ArrayLocation()
-    found = k_means(*job, gamma=gamma, n_init=starts, random_state=seed)
-    if found.warning:
-        warn(found.warning)
-    if centers is not None:
-        saving.save_series(centers, found.centres, reader.layout)
-    saving.save_picture(
-        plot, lambda _: gpudtw.plot.clusters(X, found.labels, found.centres, normalize=False, layout="time_first")
-    )
-    sizes, iterations = np.bincount(found.labels, minlength=k), counted(found.iterations, "iteration")
-    summary = f"Inertia {found.inertia:.6g} after {iterations}; sizes {', '.join(map(str, sizes))}"
-    report = {"inertia": found.inertia, "n_iter": found.iterations, "sizes": sizes} | present(ids=ids)
-    columns = None if ids is None else {"id": ids, "cluster": found.labels}
-    saving.report(report, "labels", found.labels, output, json, summary, columns)
-
-
 def synthesize(
     train: flags.Train,
     output: Annotated[Path, typer.Option("--output", "-o", help="A .csv or .npz file, which holds the labels too.")],
     n: Annotated[int | None, typer.Option("-n", "--count", min=1, help="How many; as TRAIN by default.")] = None,
     method: Annotated[str, typer.Option(help=f"The weights: {', '.join(synthesis.METHODS)}.")] = "distance",
-    seed: Seed = 0,
+    seed: flags.Seed = 0,
     plot: flags.Plot = None,
     json: flags.Json = False,
     *,

@@ -26,6 +26,8 @@ from gpudtw.measures.regions import Itakura, Slanted
 
 SHAPES = {"itakura": Itakura, "slanted": Slanted}
 
+SeriesFile = Annotated[Path, typer.Argument(metavar="X", help="A file of series.")]
+Seed = Annotated[int, typer.Option(min=0, help="Of the random choices.")]
 Train = Annotated[Path, typer.Argument(metavar="TRAIN", help="A file of labelled series.")]
 Output = Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="A .npy or .csv file.")]
 Table = Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="A .csv file.")]

@@ -1,1 +1,6 @@
-"""k-means under DTW and soft-DTW. Its public face is `gpudtw.KMeans` and `gpudtw.NearestCentroid`."""
+"""Groups of series: k-means, k-medoids and hierarchies, and how well they fit. `estimators` has their classes."""
+
+from gpudtw.clustering.selection import ClusterSelection, select_clusters
+from gpudtw.clustering.silhouettes import silhouette
+
+__all__ = ["ClusterSelection", "select_clusters", "silhouette"]

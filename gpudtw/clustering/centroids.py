@@ -18,6 +18,7 @@ from gpudtw._inputs.units import harmonize, in_callers_values
 from gpudtw.averaging.refinement import in_callers_cost
 from gpudtw.clustering import lloyd
 from gpudtw.clustering.lloyd import CentreModel
+from gpudtw.clustering.outcome import Clusters, empty_warning, parse_clusters, parse_starts
 from gpudtw.clustering.soft_centres import SoftCentreModel
 from gpudtw.measures.softness import parse_gamma
 
@@ -36,14 +37,6 @@ class Effort(NamedTuple):
         )
 
 
-class Clusters(NamedTuple):
-    centres: Any
-    labels: np.ndarray
-    inertia: float
-    iterations: int
-    warning: str | None
-
-
 def k_means(
     x: Collection,
     n_clusters: Any,
@@ -58,12 +51,11 @@ def k_means(
     sample_weight: Any = None,
 ) -> Clusters:
     """The keywords are those of `gpudtw.KMeans`, but given centres come as a checked collection."""
-    count, runs = parse_count("n_clusters", n_clusters), parse_count("n_init", n_init)
+    at_random = isinstance(init, str) and init == "random"
+    count, runs = parse_clusters(n_clusters, len(x)), parse_starts(n_init, at_random)
     rng, gamma = parse_random_state(random_state), None if gamma is None else parse_gamma(gamma)
     if gamma is not None and options.independent:
         raise ValueError('Soft-DTW has one path for all channels, so gamma needs mode="dependent".')
-    if count > len(x):
-        raise ValueError(f"{count} clusters were asked for, but X holds {len(x)} series (n_samples={len(x)}).")
     weights, everyone = parse_weights(sample_weight, len(x), "sample_weight"), np.arange(len(x))
     shares, best = weights / weights.max(), None
     with location.entered():
@@ -75,7 +67,7 @@ def k_means(
         ):
             for _ in range(runs):
                 if given is None:
-                    run = lloyd.seeded(model, everyone, shares, count, rng)
+                    run = lloyd.seeded(model, everyone, shares, count, rng, at_random)
                 else:
                     centres = list(map(model.session.hold(starts).series, range(count)))
                     run = lloyd.started(model, everyone, shares, centres)
@@ -83,10 +75,7 @@ def k_means(
                 best = run if best is None or run.inertia < best.inertia else best
             assert best is not None
             centres = _on_host(best.centres, x)
-    warning = None
-    if empty := len(best.empty()):
-        cause = "X may hold too few series that differ under warping."
-        warning = f"Only {count - empty} of the {count} clusters have members. {cause}"
+    warning = empty_warning(count - len(best.empty()), count)
     return Clusters(centres, best.labels, in_callers_cost(best.inertia, x, weights.max()), best.iterations, warning)
 
 
@@ -113,10 +102,10 @@ def class_centroids(
 
 
 def _given_centres(init: Any, count: int, runs: int) -> Collection | None:
-    if isinstance(init, str) and init == "k-means++":
+    if isinstance(init, str) and init in ("k-means++", "random"):
         return None
     if init is None or isinstance(init, str):
-        raise ValueError(f'init must be "k-means++" or a collection of centres, got {init!r}.')
+        raise ValueError(f'init must be "k-means++", "random" or a collection of centres, got {init!r}.')
     if runs > 1:
         raise ValueError(f"n_init={runs} would repeat one run, since init gives the centres.")
     if len(init) != count:

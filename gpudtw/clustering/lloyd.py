@@ -73,12 +73,20 @@ def started(model: CentreModel, members: np.ndarray, weights: np.ndarray, centre
 
 
 def seeded(
-    model: CentreModel, members: np.ndarray, weights: np.ndarray, count: int, rng: np.random.Generator
+    model: CentreModel,
+    members: np.ndarray,
+    weights: np.ndarray,
+    count: int,
+    rng: np.random.Generator,
+    at_random: bool = False,
 ) -> Clustering:
-    """Start with `count` of the members as centres: the medoid if it is one, otherwise by greedy k-means++."""
+    """Start with `count` of the members as centres: drawn by weight, or else the medoid or by greedy k-means++."""
     clustering, session = started(model, members, weights, []), model.session
     series, counted = clustering.series, np.flatnonzero(weights)
-    if count == 1:
+    if at_random:
+        clocks = rng.exponential(size=len(weights)) / np.maximum(weights, 1e-300)  # The earliest are a draw by weight.
+        chosen = np.argsort(clocks)[:count].tolist()
+    elif count == 1:
         weighted = series if len(counted) == len(series) else series.subset(counted)
         candidates = of_median_length(weighted.lengths, weights[counted])
         chosen = [

@@ -7,11 +7,11 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from scipy.sparse import issparse
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from gpudtw._core import migration
-from gpudtw._core.arrays import detached, to_host
+from gpudtw._core.arrays import detached, refuse_gradients, to_host
 from gpudtw._core.location import ArrayLocation
 from gpudtw._core.public import is_numbered, numbered, unnumbered
 from gpudtw._inputs.collection import Collection
@@ -72,10 +72,15 @@ class SeriesEstimator(BaseEstimator):
                 collection = replace(read_collection(X, name, layout or "time_first"), column_names=names)
         return X, collection
 
-    def _training_series(self, X: Any) -> Any:
-        """A copy on the host, so that the model pickles anywhere and later edits to X do not reach it."""
+    def _training_input(self, X: Any) -> tuple[Any, Collection]:
+        """As `_prepared`, and it notes what later series must be like."""
         X, x = self._prepared(X)
         self.n_features_in_, self.n_channels_, self._column_names = x.longest, x.channels, x.column_names
+        return X, x
+
+    def _training_series(self, X: Any) -> Any:
+        """A copy on the host, so that the model pickles anywhere and later edits to X do not reach it."""
+        X, x = self._training_input(X)
         with ArrayLocation.of(X).entered():
             if not isinstance(x.source, list):
                 return np.array(x.in_callers_layout(to_host(x.source)), order="C")
@@ -90,6 +95,30 @@ class SeriesEstimator(BaseEstimator):
             raise ValueError(
                 f"X has {collection.channels} channels, but {type(self).__name__} was fitted on {self.n_channels_}. "
                 f"{LAYOUT_ADVICE}"
+            )
+        return X
+
+
+class SeriesTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SeriesEstimator):
+    """scikit-learn requires a transformer to refuse a table of another width. Other forms may have any lengths."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def _note_width(self, X: Any, shortest: int) -> None:
+        shape: Any = getattr(X, "shape", ())
+        self._table_width = shortest if len(shape) == 2 and shortest == shape[1] else None
+
+    def _transform_queries(self, X: Any) -> Any:
+        refuse_gradients(X)
+        shape: Any = getattr(X, "shape", ())
+        X = self._queries(X)
+        if len(shape) == 2 and self._table_width not in (None, shape[1]):
+            raise ValueError(
+                f"X has {shape[1]} features, but {type(self).__name__} is expecting {self._table_width} features as "
+                "input. For series of another length, pass list(X)."
             )
         return X
 

@@ -6,10 +6,10 @@ from typing import Any, Literal, Self, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import ClassifierMixin, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+from sklearn.base import ClassifierMixin, ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
 
-from gpudtw._core.arrays import refuse_gradients, to_numpy
+from gpudtw._core.arrays import to_numpy
 from gpudtw._core.hints import RandomState, ResultArray, SeriesCollection
 from gpudtw._core.location import ArrayLocation
 from gpudtw._core.messages import warn
@@ -20,7 +20,7 @@ from gpudtw._inputs.parameters import parse_count, parse_random_state, parse_wei
 from gpudtw._inputs.signatures import public_class, with_options
 from gpudtw.clustering.centroids import AVERAGE_ITER, MAX_ITER, TOL, Effort, class_centroids, k_means
 from gpudtw.distances.api import pairwise
-from gpudtw.estimators.base import SeriesEstimator, all_or_nothing, class_labels
+from gpudtw.estimators.base import SeriesEstimator, SeriesTransformer, all_or_nothing, class_labels
 from gpudtw.neighbors.api import kneighbors
 from gpudtw.soft.api import soft_pairwise
 
@@ -33,8 +33,7 @@ class _Centres(SeriesEstimator):
     def _training_job(self, X: Any) -> tuple[Collection, Effort, Options, ArrayLocation]:
         options = Options.parse(self._options())
         options.cost.require_default(type(self).__name__)
-        effort, (X, x) = Effort.parse(self.max_iter, self.average_iter, self.tol), self._prepared(X)
-        self.n_features_in_, self.n_channels_, self._column_names = x.longest, x.channels, x.column_names
+        effort, (X, x) = Effort.parse(self.max_iter, self.average_iter, self.tol), self._training_input(X)
         return x, effort, options, ArrayLocation.of(X)
 
     def _nearest(self, X: Any, centres: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -43,7 +42,7 @@ class _Centres(SeriesEstimator):
 
 
 @public_class
-class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, _Centres):
+class KMeans(ClusterMixin, SeriesTransformer, _Centres):
     """Cluster series by k-means, with DTW distances and DBA centres.
 
     An iteration assigns the series, then moves every centre. Among series of unequal lengths, each centre has the
@@ -55,10 +54,10 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, _C
         How many clusters to form.
     gamma : float or None
         Given a smoothing, it assigns by soft-DTW and takes soft barycenters.
-    init : "k-means++" or array-like
+    init : "k-means++", "random" or array-like
         How to choose the first centres, or a collection of them.
-    n_init : int
-        How many starts to try. The least inertia wins.
+    n_init : int or "auto"
+        How many starts to try. The least inertia wins. "auto" is 10 for init="random", and otherwise 1.
     tol : float
         Stop once an iteration changes the inertia by at most this share. 0 runs every iteration.
 
@@ -91,8 +90,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, _C
         n_clusters: int = 8,
         *,
         gamma: float | None = None,
-        init: Literal["k-means++"] | SeriesCollection = "k-means++",
-        n_init: int = 1,
+        init: Literal["k-means++", "random"] | SeriesCollection = "k-means++",
+        n_init: int | Literal["auto"] = 1,
         max_iter: int = MAX_ITER,
         average_iter: int = AVERAGE_ITER,
         tol: float = TOL,
@@ -104,11 +103,6 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, _C
         self.max_iter, self.average_iter, self.tol, self.random_state = max_iter, average_iter, tol, random_state
         self.normalize = normalize
         self._store_options(options)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        return tags
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "cluster_centers_")
@@ -134,11 +128,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, _C
         found = k_means(
             x, self.n_clusters, effort, options, location, **keywords, init=init, sample_weight=sample_weight
         )
-        self.cluster_centers_, self.labels_, self.inertia_, self.n_iter_, warning = found
+        self.cluster_centers_, self.labels_, self.inertia_, self.n_iter_, warning, _ = found
         self._n_features_out = len(found.centres)
-        shape: Any = getattr(X, "shape", ())
-        whole_rows = len(shape) == 2 and x.lengths.min() == shape[1]
-        self._table_width = self.n_features_in_ if whole_rows else None
+        self._note_width(X, x.length_range[0])
         if warning:
             warn(warning, ConvergenceWarning)
         return self
@@ -152,16 +144,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, _C
         array of shape (len(X), n_clusters)
             The distances, or the soft-DTW values.
         """
-        refuse_gradients(X)
-        shape: Any = getattr(X, "shape", ())
-        X = self._queries(X)
-        # scikit-learn requires this of a transformer. Any other form of collection may have any lengths.
-        if len(shape) == 2 and self._table_width not in (None, shape[1]):
-            raise ValueError(
-                f"X has {shape[1]} features, but KMeans is expecting {self._table_width} features as input. "
-                "For series of another length, pass list(X)."
-            )
-        return self._against_centres(X)
+        return self._against_centres(self._transform_queries(X))
 
     def _against_centres(self, X: Any) -> Any:
         if self.gamma is not None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, Literal, Self, Unpack
 
 import numpy as np
@@ -33,7 +34,7 @@ class _Neighbors(SeriesEstimator):
         n_neighbors: int = 1,
         *,
         window: WindowOption | Literal["auto"] = None,
-        weights: str = "uniform",
+        weights: Literal["uniform", "distance"] | Callable[[np.ndarray], ArrayLike] = "uniform",
         normalize: bool = False,
         rotations: bool = False,
         **options: Unpack[WindowlessOptions],
@@ -62,8 +63,8 @@ class _Neighbors(SeriesEstimator):
             isinstance(self.window, str) and self.window == "auto",
         )
         options = Options.parse(self._options() | {"window": None if learning else self.window})
-        if self.weights not in ("uniform", "distance"):
-            raise ValueError(f'weights must be "uniform" or "distance", got {self.weights!r}.')
+        if not callable(self.weights) and self.weights not in ("uniform", "distance"):
+            raise ValueError(f'weights must be "uniform", "distance" or a function, got {self.weights!r}.')
         if parse_flag("rotations", self.rotations) and learning:
             raise ValueError('window="auto" cannot be combined with rotations=True; search windows with GridSearchCV.')
         series = self._training_series(X)
@@ -115,6 +116,8 @@ class _Neighbors(SeriesEstimator):
 
     def _weights(self, distances: np.ndarray) -> np.ndarray | None:
         """Inverse distances, relative to the nearest. Exact matches take all the weight."""
+        if callable(self.weights):
+            return _checked_weights(self.weights, distances)
         if self.weights == "uniform":
             return None
         return np.divide(distances[:, :1], distances, out=np.ones(distances.shape), where=distances > 0)
@@ -124,6 +127,19 @@ class _Neighbors(SeriesEstimator):
 
     def _losses(self, rows: slice, distances: np.ndarray, indices: np.ndarray) -> np.ndarray:
         raise NotImplementedError
+
+
+def _checked_weights(function: Callable[[np.ndarray], ArrayLike], distances: np.ndarray) -> np.ndarray:
+    """Infinite weights, as 1 / distance gives an exact match, take all the weight."""
+    with np.errstate(divide="ignore"):
+        weights = np.asarray(function(distances), np.float64)
+    if weights.shape != distances.shape:
+        raise ValueError(f"weights must give an array of the distances' shape, {distances.shape}, not {weights.shape}.")
+    for row in np.flatnonzero(~((weights >= 0).all(axis=1) & weights.any(axis=1))):
+        raise ValueError(
+            f"weights must give numbers of 0 or more that are not all 0, but gave {weights[row]} for {distances[row]}."
+        )
+    return np.where(np.isinf(weights).any(axis=1, keepdims=True), np.isinf(weights), weights)
 
 
 @public_class
@@ -137,8 +153,9 @@ class KNeighborsClassifier(ClassifierMixin, _Neighbors):
     window : int, float, "auto" or None
         The Sakoe-Chiba band: None for no band, an int for its radius, or a float for a share of the length. "auto"
         learns the radius with the least error by leave-one-out.
-    weights : {"uniform", "distance"}
-        Whether the neighbours count alike, or by their inverse distances.
+    weights : {"uniform", "distance"} or function
+        Whether the neighbours count alike, or by their inverse distances. A function turns an array of distances into
+        one of weights.
 
     Attributes
     ----------
@@ -199,7 +216,7 @@ class KNeighborsClassifier(ClassifierMixin, _Neighbors):
 
 @public_class
 class KNeighborsRegressor(RegressorMixin, _Neighbors):
-    """Predict a number as the mean target of the nearest training series.
+    """Predict a number, or several, as the mean target of the nearest training series.
 
     Parameters
     ----------
@@ -208,13 +225,14 @@ class KNeighborsRegressor(RegressorMixin, _Neighbors):
     window : int, float, "auto" or None
         The Sakoe-Chiba band: None for no band, an int for its radius, or a float for a share of the length. "auto"
         learns the radius with the least squared error by leave-one-out.
-    weights : {"uniform", "distance"}
-        Whether the neighbours count alike, or by their inverse distances.
+    weights : {"uniform", "distance"} or function
+        Whether the neighbours count alike, or by their inverse distances. A function turns an array of distances into
+        one of weights.
 
     Attributes
     ----------
     targets_ : array
-        The target of each training series.
+        The target, or the row of targets, of each training series.
     window_ : int, float or None
         The window in use.
     series_ : array or list of arrays
@@ -232,18 +250,32 @@ class KNeighborsRegressor(RegressorMixin, _Neighbors):
     """
 
     def _read_targets(self, y: Any, count: int) -> None:
-        values = as_array(targets(self, y))
-        if values.shape != (count,):
-            raise ValueError(f"y must hold one target for each of the {count} series, but has shape {values.shape}.")
+        values = as_array(y)
+        if values.ndim != 2 or values.shape[1] < 2:
+            values = as_array(targets(self, y))
+        if values.shape[:1] != (count,) or values.ndim > 2:
+            raise ValueError(
+                f"y must hold one target, or row of them, for each of the {count} series; its shape is {values.shape}."
+            )
         try:
             self.targets_ = values.astype(np.float64, casting="unsafe" if values.dtype == object else "same_kind")
         except (TypeError, ValueError) as error:
             raise ValueError(f"y must hold real numbers: {error}") from error
-        if len(broken := np.flatnonzero(~np.isfinite(self.targets_))):
+        if len(broken := np.flatnonzero(~np.isfinite(self.targets_).reshape(count, -1).all(axis=1))):
             raise ValueError(f"y has a missing (NaN) or infinite target for series {broken[0]}.")
 
     def _losses(self, rows: slice, distances: np.ndarray, indices: np.ndarray) -> np.ndarray:
-        return (np.average(self.targets_[indices], 1, self._weights(distances)) - self.targets_[rows]) ** 2
+        errors = self._means(indices, self._weights(distances)) - self.targets_[rows]
+        return (errors**2).reshape(len(errors), -1).mean(axis=1)
+
+    def _means(self, indices: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+        values = self.targets_[indices]
+        return np.average(values, 1, None if weights is None else np.broadcast_to(weights.T, values.T.shape).T)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
 
     @documented
     def predict(self, X: SeriesCollection) -> np.ndarray:
@@ -251,8 +283,7 @@ class KNeighborsRegressor(RegressorMixin, _Neighbors):
 
         Returns
         -------
-        array of shape (len(X),)
+        array of shape (len(X),) or (len(X), targets)
             The predictions.
         """
-        indices, weights = self._voters(X)
-        return np.average(self.targets_[indices], 1, weights)
+        return self._means(*self._voters(X))

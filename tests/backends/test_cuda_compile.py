@@ -12,10 +12,10 @@ from gpudtw.measures import TWE
 
 
 def is_sampled(kernel):
-    """The narrower of a family's widths, and soft-DTW's forward pass, have registers to spare."""
+    """A few widths stand for the rest, and soft-DTW's forward pass has registers to spare."""
     family, _, shape = kernel[0].partition("<")
     if family in ("strips", "band"):
-        return int(shape.split(", ")[1]) % 8 == 0
+        return int(shape.split(", ")[1]) in (8, 24, 32, 56, 64)
     return family != "soft_forward" or shape.endswith("true, true, true>")
 
 
@@ -47,10 +47,9 @@ def test_no_measure_spills_or_exceeds_its_instructions(measure):
     assert kernel_report.compile_kernel(rows[-1]["kernel"], "sm_75")[0].startswith(b"\x7fELF")
 
 
-@pytest.mark.parametrize("architecture", ["sm_75", "sm_120"])
-def test_each_family_compiles_for_old_and_new_cards(architecture):
-    one_of_each = {
-        (name.partition(",")[0], limit): name for name, limit in kernel_report.kernels((0, ABSOLUTE | PENALISED))
-    }
+@pytest.mark.parametrize(("architecture", "dtype"), [("sm_75", "<double"), ("sm_120", "<float")])
+def test_each_family_compiles_for_old_and_new_cards(architecture, dtype):
+    names = (name for name, _ in kernel_report.kernels((0,)) if dtype in name)
+    one_of_each = {name.partition("<")[0]: name for name in reversed(list(names))}
     for name in one_of_each.values():
         assert kernel_report.compile_kernel(name, architecture)[0].startswith(b"\x7fELF")

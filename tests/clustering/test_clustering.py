@@ -159,7 +159,7 @@ def test_scale_and_offset_are_undone(factor, offset, dtype):
         ({"n_clusters": 0}, None, "n_clusters"),
         ({"init": X[:2]}, None, "init holds 2 centres"),
         ({"init": X[:8], "n_init": 2}, None, "n_init=2"),
-        ({"init": "random"}, None, "init must be"),
+        ({"init": "farthest"}, None, "init must be"),
         ({"gamma": -1}, None, "gamma"),
         ({"gamma": 1, "mode": "independent"}, None, "gamma needs"),
         ({"average_iter": 0}, None, "average_iter"),

@@ -148,3 +148,17 @@ def test_a_given_path_is_drawn_as_it_is_and_channels_as_images(monkeypatch):
     np.testing.assert_array_equal(plot.cost_matrix(x, y, path=path).lines[-1].get_xydata(), path[:, ::-1])
     with pytest.raises(ValueError, match="steps 1 to 3 of x, which has 3"):
         plot.alignment(x, y, path=path + 1)
+
+
+def test_a_dendrogram_names_colours_and_thins():
+    from scipy.cluster.hierarchy import linkage
+
+    points = np.array([0, 1, 10, 11, 30, 31.0])[:, None]
+    ax = plot.dendrogram(linkage(points), ["$^$", *"bcde", "x\n"], n_clusters=3)
+    ax.figure.canvas.draw()
+    assert sorted(text.get_text() for text in ax.get_yticklabels()) == ["$^$", *"bcde", "x "]
+    assert len(ax.collections) == 4  # Three branches, and the merges above them.
+    chain = linkage(np.arange(3000.0)[:, None] ** 2)
+    assert len(plot.dendrogram(chain).get_yticklabels()) == 60
+    with pytest.raises(ValueError, match="one name for each of the 6"):
+        plot.dendrogram(linkage(points), ["a"])

@@ -117,10 +117,10 @@ def test_matrices_pass_gradcheck_and_may_be_empty(place):
 @pytest.mark.parametrize("cost", ["squared", squared])
 def test_a_matrix_keeps_only_its_inputs(place, cost):
     x, y = batches(place, 20, 30, 30)
-    saved = []
-    with torch.autograd.graph.saved_tensors_hooks(lambda tensor: saved.append(tensor.numel()), lambda _: None):
+    saved = set()
+    with torch.autograd.graph.saved_tensors_hooks(lambda own: saved.add(own.untyped_storage().data_ptr()), id):
         soft_pairwise(x, y, cost=cost)
-    assert sum(saved) <= x.numel() + y.numel()
+    assert saved == {x.data_ptr(), y.data_ptr()}
 
 
 @pytest.mark.parametrize(("offset", "gap"), [(1000, 1), (0, 1e-4), (1000, 1e-2)])

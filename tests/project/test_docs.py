@@ -12,7 +12,12 @@ from tests.public_data import split_file
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if code(page.read_text())], ids=lambda page: page.name)
+# tests/clustering/test_recipes.py runs that page, and checks its answers.
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if code(page.read_text()) and page.name != "clustering.md"],
+    ids=lambda page: page.name,
+)
 def test_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")

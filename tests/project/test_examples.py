@@ -60,6 +60,12 @@ def contrastive_embeddings(picture, capsys):
     assert picture.stat().st_size > 5000
 
 
+def light_curves(picture, capsys):
+    agreement = main_of("light_curves")(picture)
+    assert agreement[False] < 0.5 < 0.95 < agreement[True]
+    assert picture.stat().st_size > 5000
+
+
 def two_performances(picture, capsys):
     files = [data_file(f"alignment/f_chroma_{number}.npy") for number in (1, 2)]
     found, expected = main_of("two_performances")(*files, picture)
@@ -75,6 +81,7 @@ CHECKS = {
         forecast_with_soft_dtw,
         gps_tracks,
         heartbeats,
+        light_curves,
         two_performances,
     )
 }

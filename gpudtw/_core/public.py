@@ -4,20 +4,18 @@ A pickle names its class or function by module. With `gpudtw` as that module, an
 the code behind a name is free to move.
 """
 
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, get_type_hints
 
 PICKLE_FORMAT = 1
 FORMAT_KEY = "_gpudtw_format"
 
-Named = TypeVar("Named")
 
-
-def public(value: Named) -> Named:
+def public[Named](value: Named) -> Named:
     value.__module__ = "gpudtw"
     return value
 
 
-def result_class(cls: Named) -> Named:
+def result_class[Named](cls: Named) -> Named:
     """A public named tuple or dataclass, whose fields are plain values."""
     cls.__annotations__ = get_type_hints(cls)  # Their names could not be looked up in `gpudtw` later.
     cls.__getstate__ = lambda self: numbered(getattr(self, "__dict__", {}))  # type: ignore[method-assign, misc, assignment]

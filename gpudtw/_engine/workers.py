@@ -4,16 +4,13 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
 from itertools import chain, islice
-from typing import TypeVar
 
 from gpudtw._backends.protocol import Backend, ProgressCallback
 from gpudtw._core.arrays import ResultTooLargeError, is_out_of_memory, release_torch_cache
 from gpudtw._core.location import ArrayLocation
 
-Task = TypeVar("Task")
 
-
-def run(
+def run[Task](
     work: Callable[[Task, ProgressCallback], None], tasks: Iterable[Task], threads: int, advance: ProgressCallback
 ) -> None:
     """Call `work` on every task. An error or Ctrl-C stops all threads at their next report."""
@@ -51,7 +48,7 @@ def run(
             stop.set()
 
 
-def run_within_memory(
+def run_within_memory[Task](
     work: Callable[[Task, ProgressCallback], None],
     tasks: Iterable[Task],
     threads: int,
@@ -87,7 +84,7 @@ def run_within_memory(
             run(attempt, until_one_fails(), 1, advance)
 
 
-def run_tiles(
+def run_tiles[Task](
     backend: Backend,
     location: ArrayLocation,
     work: Callable[[Task, ProgressCallback], None],

@@ -3,11 +3,8 @@
 import inspect
 import re
 import textwrap
-from typing import TypeVar
 
 from gpudtw._inputs.options import DistanceOptions, declarations
-
-Documented = TypeVar("Documented")
 
 _SERIES = "A series: (time,) or (time, channels). Trailing NaN is padding."
 _COLLECTION = "(series, time), (series, time, channels) or a list of series of any lengths. Trailing NaN is padding."
@@ -60,7 +57,7 @@ COMMON = {
 } | {name: (option.kind, option.doc) for name, option in declarations(DistanceOptions).items()}
 
 
-def documented(value: Documented) -> Documented:
+def documented[Documented](value: Documented) -> Documented:
     """List every parameter in the order of the signature, with its default."""
     if value.__doc__ is None:  # Python was started with -OO.
         return value

@@ -4,27 +4,24 @@ import inspect
 import re
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, get_type_hints
 
 from gpudtw._core.public import public
 from gpudtw._inputs import options
 from gpudtw._inputs.docstrings import documented
 from gpudtw._inputs.options import declarations
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-Documented = TypeVar("Documented")
 
-
-def public_function(function: Function) -> Function:
+def public_function[Function: Callable[..., Any]](function: Function) -> Function:
     return public(documented(with_options(function)))
 
 
-def public_class(cls: Documented) -> Documented:
+def public_class[Documented](cls: Documented) -> Documented:
     """Its `__init__` must be decorated with `with_options`."""
     return public(documented(cls))
 
 
-def with_options(function: Function) -> Function:
+def with_options[Function: Callable[..., Any]](function: Function) -> Function:
     """Replace `**options: Unpack[Group]` in the signature by the group's options, and refuse any other keyword."""
     signature = inspect.signature(function)
     *own, last = signature.parameters.values()

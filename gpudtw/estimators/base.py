@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import wraps
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.sparse import issparse
@@ -21,8 +21,6 @@ from gpudtw._inputs.options import DistanceOptions, LayoutOption, declarations, 
 from gpudtw._inputs.parameters import parse_flag
 from gpudtw._inputs.reading import LAYOUT_ADVICE, read_collection
 from gpudtw.preprocessing.normalization import znormalize
-
-Fit = TypeVar("Fit", bound=Callable[..., Any])
 
 
 class SeriesEstimator(BaseEstimator):
@@ -123,7 +121,7 @@ class SeriesTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Serie
         return X
 
 
-def all_or_nothing(fit: Fit) -> Fit:
+def all_or_nothing[Fit: Callable[..., Any]](fit: Fit) -> Fit:
     """A fit that fails or is interrupted leaves the estimator as it was."""
 
     @wraps(fit)

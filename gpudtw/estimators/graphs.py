@@ -105,7 +105,7 @@ class KNeighborsTransformer(SeriesTransformer):
 
         Returns
         -------
-        scipy.sparse.csr_matrix of shape (len(X), n_samples_fit_)
+        scipy.sparse.csr_matrix of shape (len(X), training series)
             Their distances, nearest first.
         """
         found = self._search(self._transform_queries(X), self.series_, k=self.n_neighbors + 1)

@@ -2,7 +2,6 @@
 
 import re
 from itertools import pairwise
-from typing import TypeVar
 
 import numpy as np
 
@@ -23,7 +22,6 @@ INTEGER = re.compile(r"[-+]?\d+")
 _NEVER_CLASSES = LABEL_NAMES - {"target"} | {"id", "series_id", "unnamed: 0"}
 
 Row = tuple[int, list[str]]  # a line's number and its cells
-Item = TypeVar("Item")
 
 
 def split_header(rows: list[Row], comments: set[int], has_header: bool | str) -> tuple[list[str], int, list[Row]]:
@@ -49,7 +47,7 @@ def split_header(rows: list[Row], comments: set[int], has_header: bool | str) ->
     return [], body[0][0], body
 
 
-def ends_of(cells: list[Item]) -> list[Item]:
+def ends_of[Item](cells: list[Item]) -> list[Item]:
     return cells if len(cells) <= 2 * EDGE else cells[:EDGE] + cells[-EDGE:]
 
 

@@ -3,15 +3,13 @@
 import math
 from dataclasses import dataclass, field, fields, replace
 from numbers import Real
-from typing import Any, ClassVar, NamedTuple, Self, TypeVar, dataclass_transform
+from typing import Any, ClassVar, NamedTuple, Self, dataclass_transform
 
 import numpy as np
 
 from gpudtw._core.arrays import Array, namespace
 from gpudtw._core.public import numbered, unnumbered
 from gpudtw.measures.formula import Cell, Value
-
-Kind = TypeVar("Kind", bound=type)
 
 SHARED_PARAMETERS = """derivative : bool, default False
         Compare the series' slopes (Keogh and Pazzani 2001), which drops their first and last steps.
@@ -37,7 +35,7 @@ class Points(NamedTuple):
 
 
 @dataclass_transform(frozen_default=True)
-def measure_class(cls: Kind) -> Kind:
+def measure_class[Kind: type](cls: Kind) -> Kind:
     """Makes a measure a frozen value, and completes its docstring."""
     cls.__doc__ = cls.__doc__ and cls.__doc__.replace("{shared}", SHARED_PARAMETERS)
     dataclass(frozen=True, repr=False)(cls)

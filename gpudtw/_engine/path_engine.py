@@ -13,7 +13,6 @@ from gpudtw._core.arrays import Array, namespace, to_host
 from gpudtw._core.batch import Batch, Pairing
 from gpudtw._core.location import ArrayLocation
 from gpudtw._engine import distance_engine, tiles, workers
-from gpudtw._engine.workers import Task
 from gpudtw._inputs.collection import Collection
 from gpudtw._inputs.options import Options
 
@@ -78,7 +77,7 @@ class PathSession:
     def aligner(self, x: Batch, owners: np.ndarray, y: Batch, part: Part) -> Aligner:
         return self.backend.aligner(x.select(part.owners), owners[part.pairs] - part.owners.start, y.select(part.pairs))
 
-    def run(
+    def run[Task](
         self,
         work: Callable[[Task, ProgressCallback], None],
         tasks: Sequence[Task],

@@ -93,6 +93,12 @@ def silhouettes():
     report("silhouette, 50,000 x 16", 256, lambda: gpudtw.silhouette(X, labels, window=0.1, device="cpu"))
 
 
+def discords():
+    series = random_walks(1, 1_000_000)[0]
+    gpudtw.discords(series[:6000], 256, window=0.05)
+    report("discords, 1,000,000 samples", 500, lambda: gpudtw.discords(series, 256, k=3, window=0.05, device="cpu"))
+
+
 def long_path():
     x, y = random_walks(2, 100_000)
     gpudtw.align(x[:20_000], y[:20_000])
@@ -112,7 +118,7 @@ def recording():
 
 
 if __name__ == "__main__":
-    for job in (start_up, first_use, matrix, leave_one_out, medoids, silhouettes, long_path, recording):
+    for job in (start_up, first_use, matrix, leave_one_out, medoids, silhouettes, discords, long_path, recording):
         process = multiprocessing.get_context("spawn").Process(target=job)
         process.start()
         process.join()

@@ -6,7 +6,7 @@
 - Measures: DTW, WDTW, MSM, TWE, ERP, LCSS, Frechet
 - Averages: dba, medoid, synthesize
 - Soft-DTW: soft_dtw, soft_dtw_grad, soft_alignment, soft_pairwise, soft_barycenter, and the module torch
-- Subsequences: search, StreamSearch, locate
+- Subsequences: search, StreamSearch, locate, profile, motifs, discords
 - Estimators: KNeighborsClassifier, KNeighborsRegressor, AdaptiveClassifier, NearestCentroid
 - Clustering: KMeans, KMedoids, select_clusters, silhouette, KNeighborsTransformer
 - Data: read, load, znormalize, interpolate_missing, and the modules datasets, files and plot
@@ -75,6 +75,12 @@ if TYPE_CHECKING:
     from gpudtw.neighbors import select_window as select_window
     from gpudtw.preprocessing import interpolate_missing as interpolate_missing
     from gpudtw.preprocessing import znormalize as znormalize
+    from gpudtw.profiles import Discords as Discords
+    from gpudtw.profiles import Motifs as Motifs
+    from gpudtw.profiles import Profile as Profile
+    from gpudtw.profiles import discords as discords
+    from gpudtw.profiles import motifs as motifs
+    from gpudtw.profiles import profile as profile
     from gpudtw.soft import soft_alignment as soft_alignment
     from gpudtw.soft import soft_barycenter as soft_barycenter
     from gpudtw.soft import soft_dtw as soft_dtw
@@ -115,6 +121,7 @@ _NAMES_BY_FOLDER = {
         "select_window",
     ],
     "preprocessing": ["interpolate_missing", "znormalize"],
+    "profiles": ["Discords", "Motifs", "Profile", "discords", "motifs", "profile"],
     "soft": ["soft_alignment", "soft_barycenter", "soft_dtw", "soft_dtw_grad", "soft_pairwise"],
     "subsequence": ["Matches", "StreamSearch", "search"],
 }

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
     from gpudtw.clustering import ClusterSelection
     from gpudtw.neighbors import WindowSelection
+    from gpudtw.profiles import Discords, Motifs, Profile
     from gpudtw.subsequence import Matches
 __all__ = [
     "alignment",
@@ -42,6 +43,7 @@ __all__ = [
     "dendrogram",
     "distance_matrix",
     "matches",
+    "profile",
     "window_errors",
 ]
 
@@ -409,7 +411,7 @@ def window_errors(selection: WindowSelection, *, ax: Axes | None = None) -> Axes
 @documented
 def matches(
     series: Series,
-    found: Matches | Spans,
+    found: Matches | Spans | Motifs | Discords,
     length: int | None = None,
     *,
     channel: int = 0,
@@ -422,10 +424,10 @@ def matches(
     ----------
     series : array-like
         The recording that was searched.
-    found : Matches or Spans
-        A result of `gpudtw.search` or of `gpudtw.locate`.
+    found : Matches, Spans, Motifs or Discords
+        A result of `gpudtw.search`, `locate`, `motifs` or `discords`.
     length : int or None
-        The steps of the query of `search`. The matches of `locate` have their own.
+        The steps of the query, or of a stretch. The matches of `locate` have their own.
 
     Returns
     -------
@@ -440,8 +442,8 @@ def matches(
     'Matches: 4'
     """
     if isinstance(found, Spans) == (length is not None):
-        raise ValueError("Give the query's length for the matches of search, and none for those of locate.")
-    starts = to_numpy(found.starts)
+        raise ValueError("Give the length of the query or of a stretch, except for the matches of locate.")
+    starts = to_numpy(found.starts).ravel()
     lengths = to_numpy(found.ends) - starts if isinstance(found, Spans) else np.full(len(starts), length)
     starts, lengths = starts[order := starts.argsort()], lengths[order]
     with ArrayLocation.of(series).entered():
@@ -467,7 +469,44 @@ def matches(
     ax.plot(*_strokes(list(places.T), list(values.T)), color=SECOND, linewidth=1.5 if len(starts) < 50 else 0.7)
     spans = list(zip(starts.tolist(), (lengths - 1).tolist(), strict=True))
     ax.broken_barh(spans, (0, 1), transform=ax.get_xaxis_transform(), color=SECOND, alpha=0.15, linewidth=0.5)
-    ax.set(xlabel="Step", title=f"Matches: {len(starts)}")
+    kind = "Matches" if isinstance(found, Spans) else type(found).__name__
+    ax.set(xlabel="Step", title=f"{kind}: {len(found.starts)}")
+    return ax
+
+
+@documented
+def profile(found: Profile, marked: Motifs | Discords | None = None, *, ax: Axes | None = None) -> Axes:
+    """Draw each stretch's distance to its nearest neighbour. Motifs are the dips, and discords the peaks.
+
+    Parameters
+    ----------
+    found : Profile
+        A result of `gpudtw.profile`.
+    marked : Motifs, Discords or None
+        Stretches to mark, with their ranks.
+
+    Returns
+    -------
+    matplotlib axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> series = gpudtw.datasets.cylinder_bell_funnel(6)[0].ravel()
+    >>> gpudtw.plot.profile(gpudtw.profile(series, 64), gpudtw.discords(series, 64)).get_ylabel()
+    'Distance to the nearest'
+    """
+    distances = np.where(to_numpy(found.indices) < 0, np.nan, to_numpy(found.distances))
+    # Each pixel shows the range of its entries, so no peak or dip is lost.
+    steps = np.arange(0, len(distances), -(-len(distances) // MAX_PIXELS))
+    ranges = np.column_stack([np.fmin.reduceat(distances, steps), np.fmax.reduceat(distances, steps)])
+    ax = _axes(ax, (9, 3))
+    ax.plot(np.repeat(steps, 2), ranges.ravel(), color=FIRST, linewidth=0.7)
+    for rank, starts in enumerate([] if marked is None else to_numpy(marked.starts)[:MAX_TICKS], 1):
+        for start in np.ravel(starts):
+            ax.plot(start, distances[start], "o", color=SECOND)
+            ax.annotate(str(rank), (start, distances[start]), (5, 0), textcoords="offset points")
+    ax.set(xlabel="Start of the stretch", ylabel="Distance to the nearest")
     return ax
 
 

@@ -29,6 +29,12 @@ def parse_match_limits(k: Any, max_distance: Any) -> tuple[int | None, float]:
     return count, np.inf if max_distance is None else parse_distance("max_distance", max_distance)
 
 
+def parse_exclusion(exclusion: Any, default: int) -> int:
+    if exclusion is not None and not (is_integer(exclusion) and exclusion >= 0):
+        raise ValueError(about("exclusion", f"must be a number of samples, 0 or more; got {exclusion!r}."))
+    return default if exclusion is None else min(int(exclusion), 1 << 60)
+
+
 def parse_flag(name: str, value: Any) -> bool:
     if value is False or value is True:
         return value

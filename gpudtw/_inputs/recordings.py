@@ -10,7 +10,7 @@ from gpudtw._core.location import ArrayLocation
 from gpudtw._core.messages import joined
 from gpudtw._inputs.collection import Collection
 from gpudtw._inputs.frames import column_names, refuse_reordered
-from gpudtw._inputs.reading import LAYOUT_ADVICE, read_series, real_array, refuse_masked
+from gpudtw._inputs.reading import LAYOUT_ADVICE, read_series, real_array, refuse_masked, refuse_swapped
 
 MAX_QUERY_STEPS = 1 << 24
 
@@ -45,8 +45,19 @@ def read_recording(series: Any, query: Collection) -> Array:
     return samples
 
 
-def require_no_infinity(samples: Array, offset: int) -> None:
+def read_lone_recording(series: Any, name: str, layout: str | None) -> Array:
+    """As `read_recording`, where no query tells the axes."""
+    samples = real_array(series, name)
+    refuse_masked(series, name)
+    if samples.ndim not in (1, 2) or 0 in samples.shape[1:]:
+        raise ValueError(f"{name} must be (time,) or (time, channels), but has shape {samples.shape}.")
+    if samples.ndim == 2 and layout is None:
+        refuse_swapped(name, samples.shape)
+    return samples[:, None] if samples.ndim == 1 else samples.T if layout == "channels_first" else samples
+
+
+def require_no_infinity(samples: Array, offset: int, name: str = "series") -> None:
     infinite = (abs(samples) == np.inf).any(axis=1)
     if bool(infinite.any()):
         position = offset + int(infinite.argmax())
-        raise ValueError(f"series has an infinite value at position {position}. Mark missing samples with NaN.")
+        raise ValueError(f"{name} has an infinite value at position {position}. Mark missing samples with NaN.")

@@ -25,7 +25,7 @@ from gpudtw._pruning import intervals
 from gpudtw._pruning.collectors import Collector
 from gpudtw._pruning.edit_bounds import edit_bounds
 from gpudtw._pruning.grid import Grid
-from gpudtw._pruning.intervals import Intervals
+from gpudtw._pruning.intervals import SEGMENT, Intervals
 from gpudtw._pruning.screening import Rough, Screen
 
 STAGES = "keogh", "reverse_keogh", "tight", "dtw"
@@ -33,6 +33,8 @@ WORTH_LISTING = 0.7  # of the time of a whole block, which abandons early too
 RETRY = 4  # tiles between attempts, once bounds keep failing to pay
 TRIAL = 16  # rows of the corner on which the first bound is tried
 MAX_UNSEEDED_PAIRS = 64  # For so few, working out cutoffs takes longer than offering them all.
+LEAST_COARSE_STEPS, LEAST_COARSE_SIDE = 96, 256  # of the series and of a tile, for a coarse bound to be tried
+MOST_COARSE_SURVIVORS = 0.12  # of the pairs. With more, the full bound is quicker on all of them at once.
 SAMPLE = 256  # survivors on which the later bounds are tried before the tile commits to them
 
 
@@ -146,27 +148,59 @@ class TileSearch:
             return self.xp.ascontiguousarray(edit_bounds(self.backend, x, y))
         return self.backend.gaps(x.points, y.envelope) if flipped else self.backend.gaps(x.envelope, y.points)
 
-    def _search_bounded(self) -> bool:
-        prices, grid = self.prices, self.grid
+    def _survivors(self) -> tuple[Array, Array, int]:
+        """The flat positions of the pairs that pass the first bound, their bounds, and how many seeds were measured."""
+        grid = self.grid
+        wanted = self.collector.seeds(grid.rows, grid.columns, exact=False)
+        if not any(wanted) and (found := self._survivors_of_coarse_bound()):
+            return found[0], found[1], 0
         bounds = self._combined(lambda x, y: self._first_bounds(x, y, self._flipped))
-        seeds = grid.lowest(bounds, *self.collector.seeds(grid.rows, grid.columns, exact=False))
+        seeds = grid.lowest(bounds, *wanted)
         self._measure_listed(grid.pairs(seeds))
         self.pruned["dtw"] += len(seeds)
         bounds.reshape(-1)[seeds] = np.nan  # NaN passes no cutoff, so the seeds are not measured twice.
         positions = grid.where(bounds <= self._limits(grid.rows[:, None], grid.columns))
+        return positions, bounds.reshape(-1)[positions], len(seeds)
 
+    def _survivors_of_coarse_bound(self) -> tuple[Array, ...] | None:
+        """The same pairs and bounds, after a sieve of segment means. None where that would not pay."""
+        grid, shape, (x, y) = self.grid, self.shape, self.intervals[0]
+        suits = self.cost.traits.has_dtw_bounds and len(self.intervals) == 1 and shape.spread == 1 and shape.banded
+        suits &= shape.rows == shape.columns >= LEAST_COARSE_STEPS and self.sides[0].collection.batch_peak < 1e15
+        if not suits or min(len(grid.rows), len(grid.columns)) < LEAST_COARSE_SIDE:
+            return None
+        fine = (x.points, y.envelope) if self._flipped else (x.envelope, y.points)
+        left, right = x.coarse(fine[0]), y.coarse(fine[1])
+        sample = slice(None, None, len(grid.rows) // TRIAL)
+        trial = self.backend.gaps(self.xp.ascontiguousarray(left[sample]), right) * SEGMENT
+        passed = int(self.xp.count_nonzero(trial <= self._limits(grid.rows[sample, None], grid.columns)))
+        if passed > MOST_COARSE_SURVIVORS * trial.size:
+            return None
+        coarse = self.backend.gaps(left, right)
+        coarse *= SEGMENT
+        if len(positions := grid.where(coarse <= self._limits(grid.rows[:, None], grid.columns))) == 0:
+            return positions, coarse.reshape(-1)[:0]
+        pairs = grid.pairs(positions)
+        bounds = self.backend.listed_gaps(*fine, pairs)
+        return kept(self.xp, bounds <= self._limits(*grid.members(pairs)), positions, bounds)
+
+    def _search_bounded(self) -> bool:
+        prices, grid, (positions, bounds, seeds) = self.prices, self.grid, self._survivors()
         count, each = len(positions), prices.dtw + prices.listing
-        refine = each > 2 * prices.later_bounds and count * each > 4 * sum(bounds.shape) * prices.envelopes
+        refine = (
+            each > 2 * prices.later_bounds
+            and count * each > 4 * (len(grid.rows) + len(grid.columns)) * prices.envelopes
+        )
         refine &= self.cost.traits.has_dtw_bounds
         if refine and count > 8 * SAMPLE:
-            sample = positions[:: count // SAMPLE | 1]
-            passed = len(self._refined(grid.pairs(sample), bounds.reshape(-1)[sample], Counter())) / len(sample)
+            sample = slice(None, None, count // SAMPLE | 1)
+            passed = len(self._refined(grid.pairs(positions[sample]), bounds[sample], Counter())) / len(bounds[sample])
             refine = prices.later_bounds + passed * each < each
             each = min(each, prices.later_bounds + passed * each)
         if count * each > WORTH_LISTING * self.shape.pairs * prices.dtw:
             return False
 
-        for pairs, first in self._rounds(grid.pairs(positions), bounds.reshape(-1)[positions], len(seeds) > 0):
+        for pairs, first in self._rounds(grid.pairs(positions), bounds, seeds > 0):
             pairs = self._refined(pairs, first, self.pruned) if refine else pairs
             self.pruned["dtw"] += len(pairs)
             self._measure_listed(pairs)

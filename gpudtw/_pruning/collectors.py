@@ -5,7 +5,7 @@ Their arrays live on the backend's device. Rows and columns are the caller's ind
 
 import threading
 from collections.abc import Callable
-from typing import Any, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -70,6 +70,42 @@ class Nearest:
             rows, columns, distances = map(self.xp.concatenate, ((rows, columns), (columns, rows), (distances,) * 2))
         with self._lock:
             self.backend.keep_nearest(self.distances, self.indices, rows, columns, distances)
+
+    add_upper_bounds = add
+
+
+class Exclusion(NamedTuple):
+    """Rows and columns are stretches of one recording. Those that start within `reach` of each other are no pair."""
+
+    row_starts: np.ndarray
+    column_starts: np.ndarray
+    reach: int
+
+
+class NearestApart(Nearest):
+    """The nearest column of each row, of those that an `Exclusion` leaves."""
+
+    def __init__(self, backend: Backend, exclusion: Exclusion, dtype: np.dtype, mutual: bool) -> None:
+        super().__init__(backend, len(exclusion.row_starts), 1, dtype, mutual)
+        self.row_starts, self.column_starts = map(backend.receive, exclusion[:2])
+        self.reach = exclusion.reach
+
+    def cutoffs(self, rows: Array, columns: Array, mapped: Mapping = same) -> Array:
+        cutoffs = super().cutoffs(rows, columns, mapped)
+        down, across = self.row_starts[rows], self.column_starts[columns]
+        if rows.ndim > columns.ndim:  # Most tiles lie wholly outside the reach.
+            nearest = self.xp.maximum(down.min() - across.max(), across.min() - down.max())
+            if bool(nearest > self.reach):
+                return cutoffs
+        return self.xp.where(
+            (across < down - self.reach) | (across > down + self.reach), cutoffs, cutoffs.dtype.type(-1)
+        )
+
+    def add(self, rows: Array, columns: Array, distances: Array) -> None:
+        are_apart = abs(self.row_starts[rows] - self.column_starts[columns]) > self.reach
+        rows, columns, distances = kept(self.xp, are_apart, rows, columns, distances)
+        if len(rows):
+            super().add(rows, columns, distances)
 
     add_upper_bounds = add
 

@@ -19,6 +19,8 @@ from gpudtw._core.arrays import Array
 from gpudtw._core.batch import Batch, Pairing
 from gpudtw._core.extremes import least_and_most
 
+SEGMENT = 8  # steps that a coarse interval stands for
+
 
 class Intervals:
     """The intervals of a batch over `steps` steps, for partners whose band lies within `reach` of the diagonal.
@@ -67,6 +69,17 @@ class Intervals:
             planes[..., step] = -ends
         planes = self.backend.sliding_max(planes, self.reach)
         return self._ended(self._made_exact(self.backend.xp.negative(planes, out=planes)))
+
+    def coarse(self, planes: Array) -> Array:
+        """The means of each SEGMENT steps of whole series, widened by their rounding.
+
+        A cost is convex in its gap, so SEGMENT times the gaps of such means is at most the gaps of the steps.
+        """
+        slack = SEGMENT * np.finfo(planes.dtype).eps * planes.max()
+        means = planes[..., : self.steps // SEGMENT * SEGMENT]
+        for _ in range(SEGMENT.bit_length() - 1):
+            means = means[..., ::2] + means[..., 1::2]
+        return means / SEGMENT + slack
 
     def _made_exact(self, planes: Array) -> Array:
         for step in self._exact_steps:

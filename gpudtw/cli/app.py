@@ -9,7 +9,18 @@ import typer
 
 from gpudtw import __version__
 from gpudtw._core.messages import error_text
-from gpudtw.cli import alignment, averages, classification, clustering, demo, distances, doctor, neighbors, subsequence
+from gpudtw.cli import (
+    alignment,
+    averages,
+    classification,
+    clustering,
+    demo,
+    distances,
+    doctor,
+    neighbors,
+    profiles,
+    subsequence,
+)
 from gpudtw.cli.flags import with_groups
 from gpudtw.cli.output import note
 
@@ -26,6 +37,8 @@ for _command in (
     classification.loo,
     subsequence.search,
     subsequence.locate,
+    profiles.motifs,
+    profiles.discords,
     alignment.align,
     averages.average,
     clustering.cluster,

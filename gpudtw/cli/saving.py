@@ -8,7 +8,7 @@ from typing import Any, TextIO
 import numpy as np
 
 import gpudtw
-from gpudtw.cli.output import note, print_json, printable, spreadsheet_text, write_columns
+from gpudtw.cli.output import note, present, print_json, printable, spreadsheet_text, write_columns
 from gpudtw.files.results import check_writable, result_file, whole_file, write_csv
 
 CSV = (".csv",)
@@ -53,6 +53,16 @@ def save_columns(path: Path | None, columns: dict[str, np.ndarray]) -> None:
         return
     with whole_file(path, CSV) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
         write_columns(columns, file)
+
+
+def report_columns(columns: dict[str, Any], output: Path | None, json: bool, name: str = "matches") -> None:
+    """As CSV, or as JSON whose fields are the columns' plurals."""
+    if output is not None or not json:
+        save_columns(output, columns)
+    if json:
+        print_json({f"{title}s": values for title, values in columns.items()} | present(output=output))
+    elif output is not None:
+        print(printable(f"Wrote the {name} to {output}"))
 
 
 def report(

@@ -8,7 +8,7 @@ import typer
 import gpudtw
 from gpudtw._distributed.dispatch import connected
 from gpudtw.cli import flags, inputs, saving
-from gpudtw.cli.output import present, print_json, printable, times_at
+from gpudtw.cli.output import present, times_at
 from gpudtw.files.dataset import Dataset
 
 Query = Annotated[Path, typer.Argument(metavar="QUERY", help="A file of one series.")]
@@ -42,7 +42,9 @@ def search(
     with connected(scheduler) as client:
         found = gpudtw.search(pattern, recording, client=client, **options)
     saving.save_picture(plot, lambda _: gpudtw.plot.matches(recording, found, len(pattern), layout="time_first"))
-    _report(present(start=found.starts, distance=found.distances, time=times_at(searched, found.starts)), output, json)
+    saving.report_columns(
+        present(start=found.starts, distance=found.distances, time=times_at(searched, found.starts)), output, json
+    )
 
 
 def locate(
@@ -65,7 +67,7 @@ def locate(
     found = gpudtw.locate(pattern, recording, k=k, max_distance=max_distance, **options)
     saving.save_picture(plot, lambda _: gpudtw.plot.matches(recording, found, layout="time_first"))
     times = present(time=times_at(searched, found.starts), last_time=times_at(searched, found.ends - 1))
-    _report({"start": found.starts, "end": found.ends, "distance": found.distances} | times, output, json)
+    saving.report_columns({"start": found.starts, "end": found.ends, "distance": found.distances} | times, output, json)
 
 
 def _read(
@@ -83,12 +85,3 @@ def _read(
     elif pattern.shape[1] == 1 < recording.shape[1]:
         raise ValueError(f"{query} has one channel and {series} has {recording.shape[1]}; pick one with --channel.")
     return pattern, recording, searched
-
-
-def _report(columns: dict[str, Any], output: Path | None, json: bool) -> None:
-    if output is not None or not json:
-        saving.save_columns(output, columns)
-    if json:
-        print_json({f"{name}s": values for name, values in columns.items()} | present(output=output))
-    elif output is not None:
-        print(printable(f"Wrote the matches to {output}"))

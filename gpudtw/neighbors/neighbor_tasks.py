@@ -1,9 +1,10 @@
 """A neighbour search as tasks. Each starts from the cutoffs that earlier ones earned, and returns its top k."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,7 +24,7 @@ from gpudtw._engine.distance_engine import Plan
 from gpudtw._inputs.options import Options
 from gpudtw._inputs.units import in_callers_units
 from gpudtw._pruning import cascade
-from gpudtw._pruning.collectors import Nearest
+from gpudtw._pruning.collectors import Exclusion, Nearest, NearestApart
 from gpudtw._pruning.rotations import search_plan
 
 MAX_PAIRS = 1 << 26
@@ -36,13 +37,28 @@ class Found(NamedTuple):
     settled: Counter[str]
 
 
-def nearest(pairs: Pairs, k: int, options: Options, location: ArrayLocation, executor: Executor) -> Found:
+def nearest(
+    pairs: Pairs,
+    k: int,
+    options: Options,
+    location: ArrayLocation,
+    executor: Executor,
+    exclusion: Exclusion | None = None,
+) -> Found:
+    """With an `exclusion`, k is 1 and x is y."""
+
+    def description() -> dict[str, Any]:
+        if exclusion is None:
+            return describe("neighbors", pairs, options, k=k)
+        starts = hashlib.sha256(exclusion.row_starts.astype("<i8")).hexdigest()
+        return describe("profile", pairs, options, exclusion=exclusion.reach, starts=starts)
+
     def records(tile: tuple[int, int]) -> tuple[int, int]:
         return -(-len(pairs.x) // tile[0]), 2 * tile[0] * k + len(cascade.STAGES) + -(-len(pairs.y) // tile[1])
 
     tile = pairs.tile_shape(pairs.pairs_per_task(MAX_PAIRS, MEASURED))
-    with Checkpoint(executor.path, lambda: describe("neighbors", pairs, options, k=k), tile, records) as checkpoint:
-        search = _Search(pairs, k, checkpoint)
+    with Checkpoint(executor.path, description, tile, records) as checkpoint:
+        search = _Search(pairs, k, checkpoint, exclusion)
         missing = search.tiling.missing(np.array([standing.searched for standing in search.standings]))
         executor.run(search.tasks(missing), int(missing.sum()), TaskContext(options, pairs.job()), location)
     distances, indices, settled, _ = zip(*search.standings, strict=True)
@@ -86,8 +102,8 @@ class _Standing(NamedTuple):
 
 
 class _Search:
-    def __init__(self, pairs: Pairs, k: int, checkpoint: Checkpoint) -> None:
-        self.pairs, self.k, self.checkpoint = pairs, k, checkpoint
+    def __init__(self, pairs: Pairs, k: int, checkpoint: Checkpoint, exclusion: Exclusion | None) -> None:
+        self.pairs, self.k, self.checkpoint, self.exclusion = pairs, k, checkpoint, exclusion
         self.tiling = tiling = Tiling(pairs, checkpoint.tile)
         nobody = Nearest(CPU, tiling.rows.size, k, pairs.x.dtype, mutual=False)
         counts, searched = np.zeros(len(cascade.STAGES), np.int64), np.zeros(len(tiling.columns), bool)
@@ -100,9 +116,12 @@ class _Search:
         for row, column in tiling.ordered(missing):
             served = (row, column) if tiling.symmetric and row != column else (row,)
             cutoffs = [self.standings[block].distances[: len(tiling.rows.indices(block)), -1] for block in served]
-            compute = partial(
-                _search_tile, *tiling.blocks(row, column), np.concatenate(cutoffs), self.k, self.pairs.rotations
-            )
+            exclusion = self.exclusion
+            if exclusion is not None:
+                starts = np.concatenate([exclusion.row_starts[tiling.rows.span(block)] for block in served])
+                exclusion = Exclusion(starts, starts, exclusion.reach)
+            job: Any = np.concatenate(cutoffs), self.k, self.pairs.rotations, exclusion
+            compute = partial(_search_tile, *tiling.blocks(row, column), *job)
             yield Task(compute, tiling.shards(row, column), partial(self._collect, row, column))
 
     def _collect(self, row: int, column: int, found: Found) -> None:
@@ -128,6 +147,7 @@ def _search_tile(
     cutoffs: np.ndarray,
     k: int,
     rotations: bool,
+    exclusion: Exclusion | None,
     options: Options,
     *shards: np.ndarray,
 ) -> Found:
@@ -142,6 +162,8 @@ def _search_tile(
         mutual = plan.whole.pairing is Pairing.TRIANGLE
     with plan.session() as backend:
         best = Nearest(backend, len(cutoffs), k, cutoffs.dtype, mutual)
+        if exclusion is not None:
+            best = NearestApart(backend, exclusion, cutoffs.dtype, mutual)
         best.distances[:] = backend.receive(cutoffs)[:, None]  # These have no index, so they lose every tie.
         settled = cascade.search(plan, best, lambda _: None, skip_self=columns is None)
         return Found(to_host(best.distances), to_host(best.indices), settled)

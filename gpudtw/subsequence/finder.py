@@ -10,17 +10,16 @@ import numpy as np
 
 from gpudtw import _backends
 from gpudtw._backends.protocol import ProgressCallback
-from gpudtw._core.arrays import FLOAT32, FLOAT64, Array, is_integer
+from gpudtw._core.arrays import FLOAT32, FLOAT64, Array
 from gpudtw._core.hints import ResultArray
 from gpudtw._core.location import ArrayLocation
-from gpudtw._core.messages import about
 from gpudtw._core.public import result_class
 from gpudtw._distributed.executor import Executor
 from gpudtw._distributed.tasks import TaskContext
 from gpudtw._engine import workers
 from gpudtw._engine.progress import Progress
 from gpudtw._inputs.options import Options
-from gpudtw._inputs.parameters import parse_flag, parse_match_limits
+from gpudtw._inputs.parameters import parse_exclusion, parse_flag, parse_match_limits
 from gpudtw._inputs.recordings import read_query
 from gpudtw._inputs.units import ACCURACY, overflow_message
 from gpudtw.subsequence import search_tasks
@@ -60,9 +59,7 @@ class Finder:
         if not self.normalize and self.query.peak > 1e300:
             raise ValueError(overflow_message(FLOAT64, self.query.peak))
         self.k, self.max_distance = parse_match_limits(k, max_distance)
-        if exclusion is not None and not (is_integer(exclusion) and exclusion >= 0):
-            raise ValueError(about("exclusion", f"must be a number of samples, 0 or more; got {exclusion!r}."))
-        self.exclusion = self.length // 2 if exclusion is None else min(int(exclusion), 1 << 60)
+        self.exclusion = parse_exclusion(exclusion, self.length // 2)
 
     def new_pool(self, samples_dtype: np.dtype) -> Pool:
         """An empty pool for matches among samples of this dtype, which helps to settle that of their distances."""

@@ -127,7 +127,7 @@ def test_a_matrix_too_large_for_memory_points_to_a_file(cli):
 def test_help_and_version(cli):
     assert cli("--version") == (0, f"gpudtw {gpudtw.__version__}\n", "")
     summaries = cli("-h")[1].partition("Commands:")[2].strip().splitlines()
-    assert len(summaries) == 12
+    assert len(summaries) == 14
     assert not any(summary.endswith("...") for summary in summaries)
 
 

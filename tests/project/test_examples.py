@@ -66,6 +66,12 @@ def light_curves(picture, capsys):
     assert picture.stat().st_size > 5000
 
 
+def abnormal_beat(picture, capsys):
+    start = main_of("abnormal_beat")(data_file("long/mitdb100.npy"), picture)
+    assert abs(start + 128 - 546_792) < 256  # The record's annotation of its ventricular beat.
+    assert picture.stat().st_size > 5000
+
+
 def two_performances(picture, capsys):
     files = [data_file(f"alignment/f_chroma_{number}.npy") for number in (1, 2)]
     found, expected = main_of("two_performances")(*files, picture)
@@ -76,6 +82,7 @@ def two_performances(picture, capsys):
 CHECKS = {
     check.__name__: check
     for check in (
+        abnormal_beat,
         adaptive_lag,
         contrastive_embeddings,
         forecast_with_soft_dtw,

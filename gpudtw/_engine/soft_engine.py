@@ -141,6 +141,7 @@ class Matched:
             backend.soft(x, y, Pairing.MATCHED, self.gamma, location, values, wanted, report, tables)
             return
         work, room = WorkShape.between(Pairing.MATCHED, x, y), GPU_TABLE_CELLS if is_cupy(values) else CPU_TABLE_CELLS
+        room = min(room, int(backend.tile_limits(values.dtype, x.channels).max_cells))  # This keeps launches short.
         count = min(len(x), 1 << max(1, room // (work.rows * work.columns)).bit_length() - 1)
         scratch = location.empty((count * (1 if wanted is None else 2), work.rows, work.columns), values.dtype)
         for first in range(0, len(x), count):

@@ -155,7 +155,7 @@ class TileSearch:
         if not any(wanted) and (found := self._survivors_of_coarse_bound()):
             return found[0], found[1], 0
         bounds = self._combined(lambda x, y: self._first_bounds(x, y, self._flipped))
-        seeds = grid.lowest(bounds, *wanted)
+        seeds = self._seeds(grid, bounds, wanted)
         self._measure_listed(grid.pairs(seeds))
         self.pruned["dtw"] += len(seeds)
         bounds.reshape(-1)[seeds] = np.nan  # NaN passes no cutoff, so the seeds are not measured twice.
@@ -268,8 +268,18 @@ class TileSearch:
             block = self.tile_distances.block(
                 pairing, self._on_progress, spans, self.collector.cutoffs(grid.rows[:, None], grid.columns)
             )
-            self._offer(block, grid, grid.lowest(block, *self.collector.seeds(grid.rows, grid.columns, exact=True)))
+            self._offer(
+                block, grid, self._seeds(grid, block, self.collector.seeds(grid.rows, grid.columns, exact=True))
+            )
             self._offer(block, grid, grid.where(block <= self.collector.cutoffs(grid.rows[:, None], grid.columns)))
+
+    def _seeds(self, grid: Grid, matrix: Array, wanted: tuple[int, int]) -> Array:
+        """A negative cutoff rules a pair out however near it is, so that it would earn no cutoff."""
+        if any(wanted):
+            cutoffs = self.collector.cutoffs(grid.rows[:, None], grid.columns)
+            if bool(cutoffs.min() < 0):
+                matrix[cutoffs < 0] = np.inf
+        return grid.lowest(matrix, *wanted)
 
     def _offer(self, block: Array, grid: Grid, positions: Array) -> None:
         if len(positions):

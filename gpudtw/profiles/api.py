@@ -133,7 +133,7 @@ def profile(
 
     Examples
     --------
-    >>> gpudtw.profile([0, 1, 0, 5, 5], 3, other=[9, 0, 1, 0, 5, 4], normalize=False).indices
+    >>> gpudtw.profile([0, 1, 0, 5, 5], 3, other=[9, 0, 1, 0, 5, 5], normalize=False, window=0).indices
     array([1, 2, 3])
     """
     settings, location = Options.parse(options), ArrayLocation.of_untracked(series, other)

@@ -34,9 +34,12 @@ def batches(
     given = [own for own in lengths if own is not None]
     if not given:
         return sides
-    if on_gpu and not all(own.is_cuda for own in given) and torch.cuda.is_current_stream_capturing():
-        raise ValueError("In a CUDA graph, lengths must be CUDA tensors: a replay would not read them from the host.")
     is_small = window is NO_WINDOW or steps[0] * steps[1] <= MOST_UNREAD_CELLS
+    if on_gpu and not (is_small and all(own.is_cuda for own in given)) and torch.cuda.is_current_stream_capturing():
+        raise ValueError(
+            "A CUDA graph cannot read lengths on the host. Pass them as CUDA tensors and, under a window, keep each "
+            f"table within {MOST_UNREAD_CELLS:,} cells."
+        )
     if on_gpu and is_small and any(own.is_cuda for own in given):
         on_card = [_on_card(location, *side) for side in zip("xy", lengths, steps, strict=True)]
         return _backends.with_lengths_on_card(location, sides, on_card, window, values)

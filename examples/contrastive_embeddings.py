@@ -52,7 +52,7 @@ def main(picture):
         shares.append((matrix.argmin(dim=1) == torch.arange(BATCH)).float().mean().item())
         title = f"{name} training: {shares[-1]:.0%} are matched"
         print(title)
-        figure.colorbar(ax.imshow(matrix), label="Soft-DTW")
+        figure.colorbar(ax.imshow(matrix.numpy()), label="Soft-DTW")
         ax.set(title=title, xlabel="Second view", ylabel="First view")
     figure.savefig(picture)
     plt.close(figure)

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from gpudtw._backends.protocol import ProgressCallback, WorkShape
+from gpudtw._backends.protocol import ProgressCallback, TileLimits, WorkShape
 from gpudtw._core.arrays import Array
 from gpudtw._core.batch import Pairing
 from gpudtw._core.selection import kept
@@ -25,7 +25,7 @@ from gpudtw._pruning import intervals
 from gpudtw._pruning.collectors import Collector
 from gpudtw._pruning.edit_bounds import edit_bounds
 from gpudtw._pruning.grid import Grid
-from gpudtw._pruning.intervals import SEGMENT, Intervals
+from gpudtw._pruning.intervals import Intervals
 from gpudtw._pruning.screening import Rough, Screen
 
 STAGES = "keogh", "reverse_keogh", "tight", "dtw"
@@ -34,7 +34,9 @@ RETRY = 4  # tiles between attempts, once bounds keep failing to pay
 TRIAL = 16  # rows of the corner on which the first bound is tried
 MAX_UNSEEDED_PAIRS = 64  # For so few, working out cutoffs takes longer than offering them all.
 LEAST_COARSE_STEPS, LEAST_COARSE_SIDE = 96, 256  # of the series and of a tile, for a coarse bound to be tried
-MOST_COARSE_SURVIVORS = 0.12  # of the pairs. With more, the full bound is quicker on all of them at once.
+CACHED_PAIRS = 1 << 16  # A coarse bound is so quick that a larger matrix of them would wait for memory.
+LISTED_BOUND = 3  # The first bound of a pair from a list takes as long as so many in a block.
+SEGMENTS = 8, 32  # steps that a mean of a coarse bound may stand for
 SAMPLE = 256  # survivors on which the later bounds are tried before the tile commits to them
 
 
@@ -56,7 +58,13 @@ class Prices:
         return Prices(dtw, 5 * values + 1000, 1.3 * values + 25, 7 * values + 500, 25 * values, 120 * values)
 
 
-def search(plan: Plan, collector: Collector, on_progress: ProgressCallback, skip_self: bool = False) -> Counter[str]:
+def search(
+    plan: Plan,
+    collector: Collector,
+    on_progress: ProgressCallback,
+    skip_self: bool = False,
+    limits: TileLimits | None = None,
+) -> Counter[str]:
     """Give the collector every pair that may matter to it. Returns how many pairs each stage settled."""
     settled: Counter[str] = Counter()
     lock, failures = threading.Lock(), 0
@@ -75,7 +83,7 @@ def search(plan: Plan, collector: Collector, on_progress: ProgressCallback, skip
         with lock:
             settled.update(tile_search.pruned)
 
-    plan.run(work, plan.backend.search_limits(plan.x.work_dtype, plan.x.channels), on_progress)
+    plan.run(work, limits or plan.backend.search_limits(plan.x.work_dtype, plan.x.channels), on_progress)
     if screen:
         screen.settle(on_progress, is_last=True)
     return settled
@@ -170,16 +178,24 @@ class TileSearch:
         if not suits or min(len(grid.rows), len(grid.columns)) < LEAST_COARSE_SIDE:
             return None
         fine = (x.points, y.envelope) if self._flipped else (x.envelope, y.points)
-        left, right = x.coarse(fine[0]), y.coarse(fine[1])
-        sample = slice(None, None, len(grid.rows) // TRIAL)
-        trial = self.backend.gaps(self.xp.ascontiguousarray(left[sample]), right) * SEGMENT
-        passed = int(self.xp.count_nonzero(trial <= self._limits(grid.rows[sample, None], grid.columns)))
-        if passed > MOST_COARSE_SURVIVORS * trial.size:
+        sample, choices = slice(None, None, len(grid.rows) // TRIAL), []
+        means, limits, done = list(fine), self._limits(grid.rows[sample, None], grid.columns), 1
+        for steps in SEGMENTS:
+            means, done = [intervals.segment_means(planes, steps // done) for planes in means], steps
+            trial = self.backend.gaps(self.xp.ascontiguousarray(means[0][sample]), means[1]) * steps
+            passed = int(self.xp.count_nonzero(trial <= limits)) / trial.size
+            choices.append((1 / steps + LISTED_BOUND * passed, steps, means))
+        time, steps, means = min(choices, key=lambda choice: choice[0])
+        if time > 1:
             return None
-        coarse = self.backend.gaps(left, right)
-        coarse *= SEGMENT
-        if len(positions := grid.where(coarse <= self._limits(grid.rows[:, None], grid.columns))) == 0:
-            return positions, coarse.reshape(-1)[:0]
+        passes = self.xp.empty((len(grid.rows), len(grid.columns)), bool)
+        height = max(1, CACHED_PAIRS // len(grid.columns)) if self.xp is np else len(grid.rows)
+        for rows in (slice(top, top + height) for top in range(0, len(grid.rows), height)):
+            coarse = self.backend.gaps(means[0][rows], means[1])
+            coarse *= steps
+            passes[rows] = coarse <= self._limits(grid.rows[rows, None], grid.columns)
+        if len(positions := grid.where(passes)) == 0:
+            return positions, self.xp.empty(0, fine[0].dtype)
         pairs = grid.pairs(positions)
         bounds = self.backend.listed_gaps(*fine, pairs)
         return kept(self.xp, bounds <= self._limits(*grid.members(pairs)), positions, bounds)

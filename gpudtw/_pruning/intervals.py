@@ -19,8 +19,6 @@ from gpudtw._core.arrays import Array
 from gpudtw._core.batch import Batch, Pairing
 from gpudtw._core.extremes import least_and_most
 
-SEGMENT = 8  # steps that a coarse interval stands for
-
 
 class Intervals:
     """The intervals of a batch over `steps` steps, for partners whose band lies within `reach` of the diagonal.
@@ -70,17 +68,6 @@ class Intervals:
         planes = self.backend.sliding_max(planes, self.reach)
         return self._ended(self._made_exact(self.backend.xp.negative(planes, out=planes)))
 
-    def coarse(self, planes: Array) -> Array:
-        """The means of each SEGMENT steps of whole series, widened by their rounding.
-
-        A cost is convex in its gap, so SEGMENT times the gaps of such means is at most the gaps of the steps.
-        """
-        slack = SEGMENT * np.finfo(planes.dtype).eps * planes.max()
-        means = planes[..., : self.steps // SEGMENT * SEGMENT]
-        for _ in range(SEGMENT.bit_length() - 1):
-            means = means[..., ::2] + means[..., 1::2]
-        return means / SEGMENT + slack
-
     def _made_exact(self, planes: Array) -> Array:
         for step in self._exact_steps:
             planes[..., step] = self.extended[..., step]
@@ -92,6 +79,17 @@ class Intervals:
         xp = self.backend.xp
         within = xp.arange(self.steps) < self.backend.receive(self.batch.lengths)[:, None, None, None]
         return xp.where(within, planes, planes.dtype.type(np.inf))
+
+
+def segment_means(planes: Array, steps: int) -> Array:
+    """The means of each so many steps, a power of two, of whole series. They are widened by their rounding.
+
+    A cost is convex in its gap, so `steps` times the gaps of such means is at most the gaps of the steps.
+    """
+    sums = planes[..., : planes.shape[-1] // steps * steps]
+    for _ in range(steps.bit_length() - 1):
+        sums = sums[..., ::2] + sums[..., 1::2]
+    return sums / steps + steps * np.finfo(planes.dtype).eps * planes.max()
 
 
 def facing(backend: Backend, x: Batch, y: Batch) -> tuple[Intervals, Intervals]:

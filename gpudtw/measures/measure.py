@@ -1,5 +1,6 @@
 """What every measure has. docs/architecture.md shows how to add one."""
 
+import inspect
 import math
 from dataclasses import dataclass, field, fields, replace
 from numbers import Real
@@ -12,9 +13,9 @@ from gpudtw._core.public import numbered, unnumbered
 from gpudtw.measures.formula import Cell, Value
 
 SHARED_PARAMETERS = """derivative : bool, default False
-        Compare the series' slopes (Keogh and Pazzani 2001), which drops their first and last steps.
-    channel_weights : sequence of float or None, default None
-        A factor for each channel's values, applied after any normalising."""
+    Compare the series' slopes (Keogh and Pazzani 2001), which drops their first and last steps.
+channel_weights : sequence of float or None, default None
+    A factor for each channel's values, applied after any normalising."""
 
 
 class Bound(NamedTuple):
@@ -37,7 +38,7 @@ class Points(NamedTuple):
 @dataclass_transform(frozen_default=True)
 def measure_class[Kind: type](cls: Kind) -> Kind:
     """Makes a measure a frozen value, and completes its docstring."""
-    cls.__doc__ = cls.__doc__ and cls.__doc__.replace("{shared}", SHARED_PARAMETERS)
+    cls.__doc__ = cls.__doc__ and inspect.cleandoc(cls.__doc__).replace("{shared}", SHARED_PARAMETERS)
     dataclass(frozen=True, repr=False)(cls)
     return cls
 

@@ -11,7 +11,6 @@ from gpudtw.profiles.joins import Join
 from gpudtw.subsequence.candidates import greedy_picks
 
 LEAST_BATCH = 256  # stretches in one search. Fewer would not repay laying out all the others.
-SPARE_MOTIFS = 2  # times as many as are wanted set the cap, since a better pair can displace others
 
 
 def find_discords(join: Join, k: int) -> np.ndarray:
@@ -44,7 +43,11 @@ def find_motifs(join: Join, k: int) -> np.ndarray:
     rows = np.arange(0, count, max(1, min(length // 2, count // LEAST_BATCH)))
     join.search(rows)
     join.carry(rows, length // 2)
-    guesses = _pick_pairs(join, np.inf, SPARE_MOTIFS * k - 1)
+    ranked = np.argsort(join.distances, kind="stable")
+    rows = np.sort(ranked[greedy_picks(join.x.starts[ranked], length // 4, LEAST_BATCH)])
+    join.search(rows)
+    join.carry(rows, length)
+    guesses = _pick_pairs(join, np.inf, k + k // 2)  # A better pair can displace others, so a few are spare.
     cap = join.distances[guesses[-1]] if len(guesses) >= k else np.inf
     join.search(cap=cap)
     if len(picks := _pick_pairs(join, cap, k)) < k and cap < np.inf:

@@ -22,6 +22,7 @@ from gpudtw._pruning import cascade
 from gpudtw._pruning.collectors import Exclusion, Nearest, NearestApart
 from gpudtw.profiles.stretches import Stretches
 
+TILE_PAIRS = 1 << 22  # Each tile copies and normalises its stretches anew, so large ones pay.
 MEASURED = 1 / 16  # a guess at what pruning leaves
 
 
@@ -60,8 +61,10 @@ class Join:
             best = NearestApart(self.backend, exclusion, FLOAT64, pairing is Pairing.TRIANGLE)
         # These have no index, so they lose every tie.
         best.distances[:] = self.backend.receive(np.minimum(self.distances[rows], cap))[:, None]
+        limits = self.backend.search_limits(FLOAT64, x.channels)
+        limits = limits._replace(max_pairs=max(limits.max_pairs, TILE_PAIRS))
         with plan.progress() as bar:
-            cascade.search(plan, best, bar.advance)
+            cascade.search(plan, best, bar.advance, limits=limits)
         distances, indices = to_host(best.distances)[:, 0], to_host(best.indices)[:, 0]
         found = (indices != NO_INDEX) & (distances <= cap)
         self.known.add(rows[found], indices[found], distances[found])

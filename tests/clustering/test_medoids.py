@@ -19,7 +19,6 @@ from gpudtw.clustering import medoids, silhouettes, swaps
 from gpudtw.clustering.comparison import Comparison
 from tests.backends.test_soft_kernels import peak_bytes
 from tests.clustering.test_clustering import FORMS, X, shapes, y
-from tests.samples import stack
 
 
 @estimator_checks.parametrize_with_checks([KMedoids()])
@@ -56,7 +55,7 @@ def test_a_fit_agrees_with_the_matrix(cpu_or_card, form, options, sample_size):
 
 
 def test_an_asymmetric_distance_is_from_the_series_to_its_medoid():
-    series, options = stack(12, 9)[1:], {"measure": gpudtw.DTW("asymmetric")}
+    series, options = np.random.default_rng(0).normal(size=(12, 9)), {"measure": gpudtw.DTW("asymmetric")}
     matrix = gpudtw.pairwise(series, **options)
     assert matrix.sum(axis=0).argmin() != matrix.sum(axis=1).argmin()
     assert KMedoids(1, **options).fit(series).medoid_indices_ == [matrix.sum(axis=0).argmin()]

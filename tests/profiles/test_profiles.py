@@ -106,7 +106,7 @@ def test_brute_force_is_the_textbook():
 @pytest.mark.sanitized
 @pytest.mark.parametrize("kind", ["walk", "repeats", "offset"])
 def test_coarse_bounds_and_screening_change_nothing(cpu_or_card, monkeypatch, kind):
-    for name, value in ("LEAST_COARSE_STEPS", 16), ("LEAST_COARSE_SIDE", 16), ("MOST_COARSE_SURVIVORS", 1):
+    for name, value in ("LEAST_COARSE_STEPS", 16), ("LEAST_COARSE_SIDE", 16), ("LISTED_BOUND", 0.5):
         monkeypatch.setattr(cascade, name, value)
     monkeypatch.setattr(margins, "MIN_SECONDS", 0)
     monkeypatch.setattr(extremes, "LEAST_BATCH", 16)
@@ -124,13 +124,12 @@ def test_coarse_bounds_and_screening_change_nothing(cpu_or_card, monkeypatch, ki
 
 
 def test_motifs_beyond_the_first_cap(monkeypatch):
-    monkeypatch.setattr(extremes, "SPARE_MOTIFS", 1)
     searches, search = [], extremes.Join.search
     monkeypatch.setattr(extremes.Join, "search", lambda *job, **cap: searches.append(cap) or search(*job, **cap))
     first_guess, calls = extremes._pick_pairs, iter([[0, 0, 0]])
     monkeypatch.setattr(extremes, "_pick_pairs", lambda join, *rest: first_guess(join, *rest)[next(calls, slice(None))])
     check(stack(1, 200)[0], 10, 3)
-    assert [bool(cap) for cap in searches[1:4]] == [False, True, False]
+    assert [bool(cap) for cap in searches[1:5]] == [False, False, True, False]
 
 
 def test_neighbours_in_another_recording(cpu_or_card):

@@ -5,12 +5,15 @@ PYTEST = -m pytest -q -rsfE -n auto --maxprocesses 8 --dist worksteal
 # The extra that matches the driver, if there is one.
 CUDA := $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA Version: *\(1[23]\).*/[cuda\1]/p')
 
-.PHONY: demo test test-explore test-peers test-arm test-oldest test-newest lint docs kernel-report bench bench-avx2 footprint
+.PHONY: demo test test-all test-explore test-peers test-arm test-oldest test-newest lint docs kernel-report bench bench-avx2 footprint
 
 demo: .venv-demo/installed
 	.venv-demo/bin/gpudtw demo
 
 test: .venv/installed
+	.venv/bin/python $(PYTEST) -m "not exhaustive"
+
+test-all: .venv/installed
 	.venv/bin/python $(PYTEST)
 
 test-explore: .venv/installed

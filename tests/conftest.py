@@ -24,6 +24,19 @@ settings.load_profile("seeded")
 REAL = pytest.param("cuda", marks=pytest.mark.cuda)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Compiling takes most of the suite's time, so `make test` takes a part of each large grid of cases."""
+    for item in items:
+        cases = getattr(getattr(item, "callspec", None), "params", {})
+        repeats_backwards = cases.get("device") == "host-cuda-backwards" and not item.get_closest_marker("sanitized")
+        is_usual = (
+            cases[name] in values for mark in item.iter_markers("usually") for name, values in mark.kwargs.items()
+        )
+        if repeats_backwards or not all(is_usual):
+            item.add_marker(pytest.mark.exhaustive)
+
+
 @cache
 def host_cuda(backwards):
     from tests.host_cuda.stand_in import StandIn

@@ -10,6 +10,7 @@ import numpy as np
 from gpudtw.profiles.joins import Join
 from gpudtw.subsequence.candidates import greedy_picks
 
+CARRIED_GAPS = 4  # A neighbour is carried past so many other searched stretches, since it may suit better than theirs.
 LEAST_BATCH = 256  # stretches in one search. Fewer would not repay laying out all the others.
 
 
@@ -33,7 +34,7 @@ def find_discords(join: Join, k: int) -> np.ndarray:
         rows = np.union1d(open_picks, doubtful[greedy_picks(starts[doubtful], spacing, batch)])
         join.search(rows)
         is_exact[rows] = True
-        join.carry(rows, spacing)
+        join.carry(rows, min(length, CARRIED_GAPS * (spacing + 1)), floor)
         batch += batch // 4  # Where bounds settle little, this keeps the number of rounds small.
 
 

@@ -69,12 +69,15 @@ class Join:
         found = (indices != NO_INDEX) & (distances <= cap)
         self.known.add(rows[found], indices[found], distances[found])
 
-    def carry(self, rows: np.ndarray, steps: int) -> None:
-        """Bound the stretches around some rows, by moving each row and its neighbour along together."""
+    def carry(self, rows: np.ndarray, steps: int, floor: float = 0) -> None:
+        """Bound the stretches around some rows, by moving each row and its neighbour along together.
+
+        Those whose bound is already below `floor` are passed over.
+        """
         rows, starts = rows[self.indices[rows] != NO_INDEX], self.x.starts
         moved = [(starts[side, None] + np.arange(-steps, steps + 1)).ravel() for side in (rows, self.indices[rows])]
         places = [starts.searchsorted(side).clip(max=len(starts) - 1) for side in moved]
-        exist = (starts[places[0]] == moved[0]) & (starts[places[1]] == moved[1])
+        exist = (starts[places[0]] == moved[0]) & (starts[places[1]] == moved[1]) & (self.distances[places[0]] >= floor)
         left, right = (side[exist] for side in places)
         if len(left):
             distances = np.empty(len(left))

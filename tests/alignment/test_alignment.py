@@ -74,6 +74,7 @@ def test_cost_matrix_across_strips_and_launches(device, window):
 
 
 @pytest.mark.parametrize("window", [None, 0, 3])
+@pytest.mark.exhaustive
 def test_paths_equal_tslearn(window):
     metrics = pytest.importorskip("tslearn.metrics")
     for x, y in [walks([40, 40]), walks([31, 50], 2), whole_numbers([45, 30])]:

@@ -50,6 +50,7 @@ def check(x, y, measure, window, penalty=0, device="cpu"):
 @each_step
 @settings(max_examples=25)
 @given(strategies.data(), strategies.integers(1, 45), strategies.integers(-20, 30), strategies.sampled_from(WINDOWS))
+@pytest.mark.usually(step=["symmetric2", "asymmetric", "symmetricP1"])
 def test_paths_costs_and_tables(cpu_or_card, step, data, n, more, window):
     # Whole numbers sum exactly, so that their many ties must be broken as the manual says.
     x, y = (np.rint(2 * series) for series in walks([n, max(1, n + more)], 2, seed=n))

@@ -19,6 +19,7 @@ def is_sampled(kernel):
     return family != "soft_forward" or shape.endswith("true, true, true>")
 
 
+@pytest.mark.exhaustive
 def test_no_kernel_spills_or_exceeds_its_instructions():
     # `make kernel-report` has every shape of every variant. Here the widest stands for the others.
     listed = kernel_report.kernels((ABSOLUTE | PENALISED,))
@@ -37,6 +38,7 @@ def test_slow_float64_is_spared_the_comparisons(architecture):
 
 
 @pytest.mark.parametrize("measure", kernel_report.MEASURES, ids=repr)
+@pytest.mark.exhaustive
 def test_no_measure_spills_or_exceeds_its_instructions(measure):
     # `make kernel-report` has them all. TWE uses every part of measure.cuh.
     listed = [kernel for dtype in kernel_report.DTYPES for kernel in kernel_report.measure_kernels(measure, dtype)]

@@ -103,6 +103,7 @@ def test_min_and_max_test_for_nan(no_driver, function):
 
 
 @pytest.mark.parametrize(("function", "capability"), [(varied, 75), (varied_in_numpy, 90), (in_numpy, 120)])
+@pytest.mark.exhaustive
 def test_other_functions_compile_for_other_cards(no_driver, function, capability):
     card = namedtuple("Card", "index capability")(0, capability)
     cubin, _ = cuda_sweep._assembled(card, CostFunction.of(function), np.dtype(np.float32), 2)

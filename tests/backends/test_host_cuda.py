@@ -150,6 +150,7 @@ def test_the_stand_in_offers_only_what_cupy_has():
         stand_in.nanmax(stand_in.zeros(2), initial=0)  # NumPy takes this, and CuPy does not
 
 
+@pytest.mark.exhaustive
 def test_gpu_check_runs_on_the_host(tmp_path):
     command = [sys.executable, "-m", "bench.gpu_check", "--host", "--out", tmp_path]
     command += [

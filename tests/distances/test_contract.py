@@ -95,6 +95,7 @@ def test_any_length(device, n, m):
     assert n == m or gpudtw.distance(y, x, device=device) ** 2 == pytest.approx(m)
 
 
+@pytest.mark.usually(device=["cpu"])
 def test_a_long_narrow_band(device):
     assert gpudtw.distance(np.zeros(100_000), np.ones(100_000), window=2, device=device) ** 2 == pytest.approx(1e5)
 

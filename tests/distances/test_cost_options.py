@@ -63,6 +63,7 @@ def test_cost_matrix(device):
     assert_close(gpudtw.cost_matrix(x, y, window=2, device=device, **BOTH), reference.table(x, y, window=2, **BOTH))
 
 
+@pytest.mark.exhaustive
 def test_agrees_with_tslearn():
     metrics = pytest.importorskip("tslearn.metrics")
     x, y = walks([60, 47], 3)

@@ -110,6 +110,7 @@ def test_refusals(call, message):
 @pytest.mark.parametrize(("dtype", "channels"), KINDS)
 @settings(max_examples=10)
 @given(lengths=strategies.lists(strategies.integers(1, 30), min_size=2, max_size=6), window=windows)
+@pytest.mark.usually(channels=[1], device=["cpu"])
 def test_bounds_never_exceed_the_distance(device, measure, dtype, channels, lengths, window):
     series = on_grid(lengths, channels, dtype, sum(lengths))
     options = {"measure": measure, "window": window} | ({"cost": "euclidean"} if measure == DTW() else {})
@@ -118,6 +119,7 @@ def test_bounds_never_exceed_the_distance(device, measure, dtype, channels, leng
 
 
 @each([MSM(4), TWE(0.125, 4), *MEASURES[2:]])
+@pytest.mark.usually(measure=MEASURES[:1])
 def test_neighbours_are_those_of_brute_force_and_bounds_prune(device, measure):
     series = on_grid([90] * 70 + [88] * 10, 1, np.float64, 0)
     series = [one / 4 + 3 * (number % 8) for number, one in enumerate(series)]
@@ -196,6 +198,7 @@ def test_distances_of_tsml_reproduce(name, kind):
         np.testing.assert_allclose(distances ** (2 if kind == "wdtw" else 1), rows.distance, rtol=1e-9)
 
 
+@pytest.mark.exhaustive
 def test_published_counts_of_correct_neighbours_reproduce():
     for name, kind, parameter, correct in published("elastic_1nn").itertuples(index=False):
         (train, y), (test, truth) = (gpudtw.load(split_file(name, split)) for split in ("TRAIN", "TEST"))

@@ -41,6 +41,7 @@ def on_grid(lengths, channels, dtype, seed):
 @settings(max_examples=12)
 @given(lengths=strategies.lists(strategies.integers(1, 45), min_size=2, max_size=7), window=windows)
 @pytest.mark.usefixtures("in_lanes")
+@pytest.mark.usually(channels=[1])
 def test_matrices_match_the_textbook(device, measure, dtype, channels, lengths, window):
     X, options = on_grid(lengths, channels, dtype, sum(lengths)), {"measure": measure, "window": window}
     matrix = gpudtw.pairwise(X, device=device, layout="time_first", **options)
@@ -56,6 +57,7 @@ def test_matrices_match_the_textbook(device, measure, dtype, channels, lengths, 
 @each(MEASURES)
 @pytest.mark.parametrize(("dtype", "channels"), [(np.float32, 1), (np.float64, 2)])
 @pytest.mark.sanitized
+@pytest.mark.exhaustive
 def test_the_other_kinds_on_a_gpu(cupy, measure, dtype, channels):
     X = on_grid([40, 75, 9, 70], channels, dtype, 0)
     for window in None, 5:
@@ -124,6 +126,7 @@ def traced_back(x, y, measure, window):
 @each(BY_LAG_AND_BORDERED)
 @pytest.mark.parametrize("window", [None, 6])
 @pytest.mark.parametrize("many", [True, False])
+@pytest.mark.usually(measure=BY_LAG_AND_BORDERED[:1])
 def test_paths_and_tables(device, measure, window, many, monkeypatch):
     candidates = path_plans.candidates
     monkeypatch.setattr(
@@ -157,6 +160,7 @@ def test_a_path_of_slopes_indexes_the_callers_series():
 
 @pytest.mark.parametrize("cost", ["euclidean", "cosine"])
 @pytest.mark.parametrize("channels", [1, 3, 70])
+@pytest.mark.usually(channels=[3])
 def test_euclidean_and_cosine_costs(device, cost, channels):
     X = walks([20, 33, 25], channels)
     X[0][3] = X[1][5:7] = 0

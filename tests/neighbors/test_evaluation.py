@@ -64,6 +64,7 @@ def test_bad_labels(function, labels, message):
 @pytest.mark.parametrize("max_pairs", [9, 999])
 @settings(max_examples=10)
 @given(two_collections(longest=12, most=9), modes, strategies.sampled_from([1, 2]))
+@pytest.mark.usually(device=["cpu"])
 def test_each_window_has_the_neighbours_of_a_fresh_search(device, monkeypatch, max_pairs, collections, mode, k):
     for backend in (type(CPU), CudaBackend):
         monkeypatch.setattr(backend, "search_limits", lambda *_: TileLimits(1e6, np.inf, max_pairs, 9999, 1))

@@ -86,6 +86,7 @@ def test_long_enough_to_abandon(device, route, dtype, window):
 
 
 @pytest.mark.parametrize("window", [None, 4])
+@pytest.mark.usually(device=["cpu"])
 def test_costs_stop_early_but_never_within_a_cutoff(device, monkeypatch, window):
     choose = plans.choose  # A large card would take one strip.
     monkeypatch.setattr(plans, "choose", lambda *job: choose(*job[:3], job[3]._replace(multiprocessors=1), job[4]))

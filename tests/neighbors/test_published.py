@@ -23,10 +23,15 @@ def test_tsml_distances(device, name):
         assert distance**2 == pytest.approx(float(row["distance"]), rel=1e-9)
 
 
+LARGE = "FiftyWords", "Haptics"
+
+
 def published(name):
     path = FOLDER / "published" / name
     rows = list(csv.DictReader(path.read_text().splitlines())) if path.exists() else []
-    return [pytest.param(row, id=row["dataset"]) for row in rows]
+    return [
+        pytest.param(row, id=row["dataset"], marks=[pytest.mark.exhaustive] * (row["dataset"] in LARGE)) for row in rows
+    ]
 
 
 @pytest.mark.parametrize("row", published("ucr_errors.csv"))

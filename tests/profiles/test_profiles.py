@@ -105,6 +105,7 @@ def test_brute_force_is_the_textbook():
 
 @pytest.mark.sanitized
 @pytest.mark.parametrize("kind", ["walk", "repeats", "offset"])
+@pytest.mark.usually(kind=["walk", "offset"])
 def test_coarse_bounds_and_screening_change_nothing(cpu_or_card, monkeypatch, kind):
     for name, value in ("LEAST_COARSE_STEPS", 16), ("LEAST_COARSE_SIDE", 16), ("LISTED_BOUND", 0.5):
         monkeypatch.setattr(cascade, name, value)

@@ -14,6 +14,7 @@ from tests.project.pages import code
 
 
 @pytest.mark.parametrize("peer", ["tslearn", "aeon", "dtaidistance", "dtw-python", "librosa"])
+@pytest.mark.exhaustive
 def test_calls_side_by_side_give_the_same_numbers(peer):
     if not os.environ.get("GPUDTW_REQUIRE_PEERS"):
         pytest.importorskip(peer.removesuffix("-python"), reason=f"`make test-peers` compares with {peer}")

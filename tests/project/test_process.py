@@ -85,6 +85,7 @@ with multiprocessing.get_context("fork").Pool(2) as pool:
 
 
 @pytest.mark.parametrize("features", ["+avx,+avx2,+fma", ""])
+@pytest.mark.exhaustive
 def test_narrower_vectors(features, tmp_path):
     if os.uname().machine != "x86_64":
         pytest.skip("these features are x86's")

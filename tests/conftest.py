@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 from functools import cache
@@ -35,6 +36,12 @@ def pytest_collection_modifyitems(items):
         )
         if repeats_backwards or not all(is_usual):
             item.add_marker(pytest.mark.exhaustive)
+
+
+def pytest_collection_finish():
+    """Numba makes millions of objects, and each collection of them would also scan every library that is loaded."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @cache

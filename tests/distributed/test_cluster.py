@@ -101,6 +101,11 @@ def test_workers_give_the_local_bits(client, case, tmp_path):
     assert_same_neighbors(found, gpudtw.kneighbors(*inputs, k=3, **options))
 
 
+def test_workers_give_the_local_profile(client):
+    recording = np.append(X[:6].ravel(), [np.nan, *X[6]])
+    assert_same_neighbors(gpudtw.profile(recording, 12, client=client), gpudtw.profile(recording, 12))
+
+
 WEIGHT = 1.0
 
 

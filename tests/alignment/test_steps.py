@@ -60,6 +60,7 @@ def test_paths_costs_and_tables(cpu_or_card, step, data, n, more, window):
 
 @pytest.mark.sanitized
 @each_step
+@pytest.mark.usually(device=["host-cuda", "host-cuda-backwards", "cuda"])
 def test_paths_that_hug_the_edges_and_cross_every_seam(device, monkeypatch, step):
     monkeypatch.setattr(sweeping, "MAX_MOVE_BYTES", 1)  # Every strip is then a panel of its own.
     early, late = (ramp[:, None] for ramp in shifted_ramps(135, [0, 50]))

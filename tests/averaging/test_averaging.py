@@ -45,6 +45,7 @@ def test_many_members(device, channels):
 
 @pytest.mark.parametrize("window", [None, 4])
 @pytest.mark.parametrize("lengths", [[30] * 8, [25, 30, 31, 28]])
+@pytest.mark.exhaustive
 def test_weighted_steps_equal_tslearn(window, lengths):
     barycenters = pytest.importorskip("tslearn.barycenters")
     X, weights = walks(lengths, 2), np.random.default_rng(0).random(len(lengths))

@@ -50,6 +50,7 @@ def test_matches_the_textbook(device, collections, window, mode):
 
 @pytest.mark.sanitized
 @pytest.mark.parametrize("window", [None, 0, 3, 8])
+@pytest.mark.exhaustive
 def test_paths_forced_along_edges(device, window):
     X = shifted_ramps(27, [0, 3, 4, 9])
     options = {"window": window, "cost": gap}
@@ -65,6 +66,7 @@ def test_any_length(device, n, m):
 @pytest.mark.parametrize("device", ["cpu", REAL], indirect=True)
 @pytest.mark.parametrize("dtype", PRECISIONS)
 @pytest.mark.parametrize("window", [None, 2, 300])
+@pytest.mark.exhaustive
 def test_large_input_equals_the_built_in_cost(device, dtype, window):
     for X in (stack(45, 33, dtype=dtype), walks([2500, 1025, 1024, 5, 3100], dtype=dtype)):
         options = {"window": window, "penalty": 0.5, "device": device}

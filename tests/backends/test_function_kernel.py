@@ -211,6 +211,7 @@ def test_a_function_that_may_misindex_stays_where_that_is_noticed(eager, monkeyp
 
 
 @pytest.mark.parametrize("channels", [2, 40])
+@pytest.mark.exhaustive
 def test_loops_over_channels_are_known_to_stay_in_bounds(channels):
     weights = np.ones(channels)
 

@@ -214,6 +214,7 @@ def test_out_is_filled_and_returned(device, tmp_path):
 
 @pytest.mark.parametrize("dtype", PRECISIONS)
 @pytest.mark.parametrize("window", [None, 0, 9])
+@pytest.mark.exhaustive
 def test_many_channels_give_the_same_bits_by_either_kernel(monkeypatch, dtype, window):
     X = walks([37, 18, 50, 33, 17, 37], 67, dtype)
 

@@ -347,7 +347,7 @@ def dendrogram(
     labels : array-like or None
         A name for each series. None numbers them.
     n_clusters : int or None
-        Colour so many branches. None leaves the choice to SciPy.
+        Colour so many branches, as `clusters` colours their panels. None leaves the choice to SciPy.
 
     Returns
     -------
@@ -366,14 +366,17 @@ def dendrogram(
 
     tree = np.asarray(linkage, np.float64)
     hierarchy.is_valid_linkage(tree, throw=True, name="linkage")
-    count, height = len(tree) + 1, None
+    count, colour_of = len(tree) + 1, None
     names = as_array(np.arange(count) if labels is None else labels)
     if names.shape != (count,):
         raise ValueError(f"labels must hold one name for each of the {count} series, but has shape {names.shape}.")
     if n_clusters is not None:
-        height = np.append(tree[:, 2], np.inf)[max(0, count - parse_count("n_clusters", n_clusters))]
+        owners = (hierarchy.fcluster(tree, parse_count("n_clusters", n_clusters), "maxclust") - 1).tolist()
+        for left, right in tree[:, :2].astype(int):
+            owners.append(owners[left] if owners[left] == owners[right] else -1)
+        colour_of = [FAINT if owner < 0 else f"C{owner % 10}" for owner in owners].__getitem__
     ax = _axes(ax, (7, 1.2 + 0.16 * max(10, min(count, MAX_LEAVES))))
-    style = {"orientation": "right", "leaf_font_size": 8, "above_threshold_color": FAINT, "color_threshold": height}
+    style = {"orientation": "right", "leaf_font_size": 8, "above_threshold_color": FAINT, "link_color_func": colour_of}
     hierarchy.dendrogram(tree, MAX_LEAVES, "lastp", labels=list(map(_name, names)), ax=ax, **style)
     for text in ax.get_yticklabels():
         text.set(**PLAIN)

@@ -107,5 +107,7 @@ def _draw(dataset: Dataset, trials: Trials, is_scored: bool, pyplot: Any) -> Any
             )
         panels = []
         for row, column in (divmod(number, across) for number in range(len(found.centres))):
-            panels.append(figure.add_subplot(grid[is_scored + row, column], sharey=panels[0] if panels else None))
+            panels.append(
+                figure.add_subplot(grid[is_scored + row, column], sharey=panels[0] if panels else None, xlabel="Step")
+            )
     return gpudtw.plot.clusters(dataset.X, found.labels, found.centres, normalize=False, layout="time_first", ax=panels)

@@ -6,7 +6,19 @@ import re
 from collections.abc import Iterable
 
 import gpudtw
-from bench.survey import averages, bounds, commands, distances, neighbors, paths, plots, preparation, soft, subsequences
+from bench.survey import (
+    averages,
+    bounds,
+    commands,
+    distances,
+    neighbors,
+    paths,
+    plots,
+    preparation,
+    soft,
+    subsequences,
+    unraced,
+)
 
 SECTIONS = {
     "Distances": distances.ROWS,
@@ -17,6 +29,7 @@ SECTIONS = {
     "Averaging and clustering": averages.ROWS,
     "Soft-DTW": soft.ROWS,
     "Files and preparation": preparation.ROWS,
+    "Timed alone": unraced.ROWS,
     "Plots": plots.ROWS,
     "Commands": commands.ROWS,
 }

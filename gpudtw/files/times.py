@@ -104,7 +104,7 @@ def _readings(names: pd.Index, decimal: str) -> list[np.ndarray]:
     orders = [day_first for day_first, month in ((False, first), (True, second)) if not month.max() > 12]
     if not orders:  # Those of the rarer order are at fault.
         day_first = (first > 12).sum() > (second > 12).sum()
-        return [np.where((second if day_first else first) > 12, np.datetime64("NaT"), _dates(names, day_first))]
+        return [np.where((second if day_first else first) > 12, np.datetime64("NaT", "s"), _dates(names, day_first))]
     readings = [_dates(names, day_first) for day_first in (orders[:1] if first.equals(second) else orders)]
     return readings + _year_first(names, readings[0])
 
@@ -137,7 +137,7 @@ def _dates(names: pd.Index, day_first: bool) -> np.ndarray:
         dates = parse(names, "ISO8601" if names[0][4:5] == "-" else None)
         others = [at for at in np.flatnonzero(np.isnat(dates)) if DATE_OR_TIME.match(names[at])]
         dates[others] = parse(names[others], "mixed")
-    dates[~names.str.contains(r"\d")] = np.datetime64("NaT")
+    dates[~names.str.contains(r"\d")] = np.datetime64("NaT", "s")
     if not names.str.contains(r"\d{4}").all():
         # Two digits may be put in the wrong century, which would move the step to the other end.
         years = pd.DatetimeIndex(dates).year

@@ -123,7 +123,8 @@ def _regular_times(start: str | None, frequency: str, count: int, number: int) -
     months = first.astype("M8[M]") + steps
     # The 31st of a month is followed by the last day of the next.
     return np.minimum(
-        months.astype("M8[s]") + (first - months[0]), (months + 1).astype("M8[s]") - np.timedelta64(1, "D")
+        months.astype("M8[s]") + (first - months[0]),
+        (months + np.timedelta64(1, "M")).astype("M8[s]") - np.timedelta64(1, "D"),
     )
 
 

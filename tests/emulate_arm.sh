@@ -5,6 +5,7 @@ root="$PWD/build/arm"
 if [ ! -e "$root/ready" ]; then
     rm -rf "$root" && mkdir -p build
     mmdebstrap --quiet --variant=extract --architectures=arm64 --include=python3,libstdc++6 trixie "$root"
+    ln -s usr/lib "$root/lib"  # Extracting packages does not make this link.
     python3 -m pip install --quiet --target "$root/site" --only-binary=:all: --python-version 3.13 \
         --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 \
         hypothesis joblib numba pandas psutil pytest rich scikit-learn

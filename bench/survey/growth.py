@@ -98,7 +98,7 @@ CHECKS: dict[str, tuple[Size, list[Axis]]] = {
     "torch.soft_pairwise, with backward": ((8, 30, 8), collection((2, 2), (2, 2))),
     **dict.fromkeys(["KMedoids", "silhouette", "select_clusters"], ((150, 100), collection((2, 2), (1, 1)))),
     "KNeighborsTransformer": ((200, 128), NEAREST_IN_BAND),
-    **dict.fromkeys(["profile", "motifs", "discords"], ((1500, 64), pair(2, 2))),
+    **dict.fromkeys(["profile", "motifs", "discords"], ((1500, 64), pair(2, 1))),
     "znormalize": ((1000, 200), LINEAR),
     "interpolate_missing": ((1000, 200), LINEAR),
     **{f"load, {ending}": ((300, 200), LINEAR) for ending in (".csv", ".tsv", ".ts", ".arff", ".npy", ".npz")},

@@ -11,20 +11,12 @@ from gpudtw._backends.cuda.source import ABSOLUTE, FOLDER, PENALISED
 from gpudtw.measures import TWE
 
 
-def is_sampled(kernel):
-    """A few widths stand for the rest, and soft-DTW's forward pass has registers to spare."""
-    family, _, shape = kernel[0].partition("<")
-    if family in ("strips", "band"):
-        return int(shape.split(", ")[1]) in (8, 24, 32, 56, 64)
-    return family != "soft_forward" or shape.endswith("true, true, true>")
-
-
 @pytest.mark.exhaustive
 def test_no_kernel_spills_or_exceeds_its_instructions():
     # `make kernel-report` has every shape of every variant. Here the widest stands for the others.
     listed = kernel_report.kernels((ABSOLUTE | PENALISED,))
     widest = dict({re.sub(r"\d+", "", name): (name, limit) for name, limit in listed}.values())
-    rows = kernel_report.report([*filter(is_sampled, kernel_report.kernels((0,))), *widest.items()])
+    rows = kernel_report.report([*kernel_report.kernels((0,)), *widest.items()])
     assert {row["kernel"].partition("<")[0] for row in rows} == {path.stem for path in FOLDER.glob("*.cu")}
     assert [row for row in rows if row["spill_bytes"]] == []
     assert [row for row in rows if row["limit"] and not 3 <= row["instructions_per_cell"] <= row["limit"]] == []

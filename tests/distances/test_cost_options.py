@@ -76,7 +76,6 @@ def test_agrees_with_tslearn():
 @pytest.mark.parametrize(
     ("penalty", "cost"), [(0.1, 5.621417953090243), (1.0, 20.241169837623058), (10.0, 82.14845039596486)]
 )
-@pytest.mark.exhaustive
 def test_agrees_with_aeon(device, penalty, cost):
     """The costs are from aeon's adtw_distance."""
     x, y = np.sin(np.arange(30) / 3), np.cos(np.arange(24) / 2)

@@ -175,9 +175,9 @@ def test_a_checkpoint_and_several_cards(tmp_path, fine_cuts, machine):
 
 
 def test_stretches_are_not_all_copied():
-    series = stack(1, 30_000)[0]
+    series = stack(1, 45_000)[0]  # A tile takes about 45 MB, however long the recording is.
     gpudtw.discords(series[:5000], 512, window=4)
-    assert peak_bytes(lambda: gpudtw.discords(series, 512, window=4, n_jobs=1)) < series.nbytes * 512 / 2
+    assert peak_bytes(lambda: gpudtw.discords(series, 512, window=4, n_jobs=1)) < series.nbytes * 512 / 3
 
 
 def test_the_anomaly_of_the_ucr_archive():
